@@ -1,0 +1,72 @@
+// Package atomicfile writes files so that a reader, or a crash, sees all of
+// the new content or none of it.
+package atomicfile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+)
+
+// Replace gives path the content data. A symbolic link is followed and stays,
+// and an existing file keeps its mode and owner; a new one gets perm.
+func Replace(path string, data []byte, perm fs.FileMode) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	old, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		return err
+	case !old.Mode().IsRegular():
+		return fmt.Errorf("%s is not a regular file", path)
+	default:
+		perm = old.Mode().Perm()
+	}
+	return publish(path, data, perm, func(temp string) error {
+		if old != nil {
+			keepOwner(temp, old)
+		}
+		return os.Rename(temp, path)
+	})
+}
+
+// Create writes a new file. If path exists, also when another process creates
+// it at the same moment, the error is [fs.ErrExist] and the file is untouched.
+func Create(path string, data []byte, perm fs.FileMode) error {
+	return publish(path, data, perm, func(temp string) error { return os.Link(temp, path) })
+}
+
+// publish writes and syncs a sibling of path, and has place put it there.
+func publish(path string, data []byte, perm fs.FileMode, place func(temp string) error) error {
+	dir := filepath.Dir(path)
+	temp, err := os.CreateTemp(dir, "."+filepath.Base(path)+".*")
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	defer os.Remove(temp.Name())
+	_, err = temp.Write(data)
+	if err = errors.Join(err, temp.Chmod(perm), temp.Sync(), temp.Close()); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	if err := place(temp.Name()); err != nil {
+		return err
+	}
+	return SyncDir(dir)
+}
+
+// SyncDir makes the names in a folder durable.
+func SyncDir(dir string) error {
+	if runtime.GOOS == "windows" {
+		return nil // NTFS journals names, and a folder cannot be flushed.
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
