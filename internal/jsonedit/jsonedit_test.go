@@ -1,0 +1,122 @@
+package jsonedit
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"postern/internal/state"
+)
+
+func TestSetAndAppendFollowTheLayout(t *testing.T) {
+	for _, c := range []struct {
+		change     func([]byte, []string, []byte) ([]byte, error)
+		text, want string
+	}{
+		{Set, "", "{\n  \"a\": {\n    \"b\": 1\n  }\n}\n"},
+		{Set, "// note", "// note\n{\n  \"a\": {\n    \"b\": 1\n  }\n}\n"},
+		{Set, "{}", "{\n  \"a\": {\n    \"b\": 1\n  }\n}"},
+		{Set, `{"a": {"b": 0 /* why */}}`, `{"a": {"b": 1 /* why */}}`},
+		{Set, "{\r\n\t\"z\": 0,\r\n}", "{\r\n\t\"z\": 0,\r\n\t\"a\": {\r\n\t\t\"b\": 1\r\n\t},\r\n}"},
+		{Append, `{"a": {"b": [0]}}`, `{"a": {"b": [0, 1]}}`},
+		{Append, `{"a": {}}`, `{"a": {"b": [1]}}`},
+	} {
+		got, err := c.change([]byte(c.text), []string{"a", "b"}, []byte("1"))
+		if err != nil || string(got) != c.want {
+			t.Errorf("%q became %q, %v; want %q", c.text, got, err, c.want)
+		}
+	}
+}
+
+func TestDeleteKeepsComments(t *testing.T) {
+	for text, want := range map[string]string{
+		"[1, // one\n 0, // zero\n 2]": "[1 // one\n , // zero\n 2]",
+		"[0, 0, /* c */ 1, 0,]":        "[ /* c */ 1,]",
+		"[\n  0,\n  0,\n]":             "[]",
+	} {
+		got, err := Delete([]byte(text), nil, func(n *Node) bool { return n.Text == "0" })
+		if err != nil || string(got) != want {
+			t.Errorf("%q became %q, %v; want %q", text, got, err, want)
+		}
+	}
+}
+
+func TestParseNamesPlaceAndCause(t *testing.T) {
+	for text, want := range map[string]string{
+		"{\n  \"é\": 1 \"b\": 2}":       "line 2, column 10: invalid character",
+		"/* a\r\nb */{\r\n\"a\": 'b'}":  "line 3, column 6: JSON needs straight double quotes",
+		`{"a": "C:\Users\hunter2"}`:     "line 1, column 7: this string has a control character or a lone backslash",
+		`{"a": hunter2}`:                "line 1, column 7: a word without double quotes",
+		"{\"a\": \"hunter2,\n\"b\": 1}": "line 1, column 7: this string is not closed",
+		`{"a": [`:                       "line 1, column 8: the file ends",
+		strings.Repeat("[", 1<<20):      "line 1, column 201: values nest",
+	} {
+		_, err := Parse([]byte(text))
+		if err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%.40q: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+// Adding a member to any object and deleting it again changes no byte.
+func FuzzSetThenDelete(f *testing.F) {
+	for _, seed := range []string{`{"a":1}`, "{\r\n\t\"a\": [1,], // c\r\n}//", "{/*\xe9*/\"a\" : {} /**/ ,}", `{"a":"\ud800"}`} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		root, err := Parse(text)
+		if err != nil || len(root.Members()) == 0 || root.Get("new") != nil {
+			return
+		}
+		added, err := Set(text, []string{"new", "inner"}, []byte(`["x"]`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if root, err = Parse(added); err != nil || root.Get("new", "inner").Elements()[0].Text != "x" {
+			t.Fatalf("%q: %v", added, err)
+		}
+		back, err := Delete(added, nil, func(n *Node) bool { return n.Key == "new" })
+		if err != nil || !bytes.Equal(back, text) {
+			t.Fatalf("%q came back as %q, %v", text, back, err)
+		}
+	})
+}
+
+func TestSaveKeepsEncodingModeAndLink(t *testing.T) {
+	for before, after := range map[string]string{
+		"1\xe9": "2\xe9", "\xef\xbb\xbf1\xe9": "\xef\xbb\xbf2\xe9", "\xff\xfe1\x00": "\xff\xfe2\x00", "\xfe\xff\x001": "\xfe\xff\x002",
+	} {
+		dir := t.TempDir()
+		target, link := filepath.Join(dir, "target"), filepath.Join(dir, "link")
+		if err := errors.Join(os.WriteFile(target, []byte(before), 0o640), os.Symlink(target, link)); err != nil {
+			t.Fatal(err)
+		}
+		file, err := Open(link)
+		if err != nil {
+			t.Fatal(err)
+		}
+		backup, err := file.Save(bytes.Replace(file.Text, []byte("1"), []byte("2"), 1), state.Dir(dir))
+		saved, _ := os.ReadFile(target)
+		kept, _ := os.ReadFile(backup)
+		info, _ := os.Stat(target)
+		if err != nil || string(saved) != after || string(kept) != before || info.Mode() != 0o640 {
+			t.Errorf("%q: saved %q with mode %v, kept %q, %v", before, saved, info.Mode(), kept, err)
+		}
+	}
+}
+
+func TestSaveStopsIfTheFileChanged(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "config")
+	file, err := OpenOrNew(path)
+	if err = errors.Join(err, os.WriteFile(path, []byte("theirs"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	_, err = file.Save([]byte("ours"), state.Dir(dir))
+	if now, _ := os.ReadFile(path); !errors.Is(err, ErrChanged) || string(now) != "theirs" {
+		t.Errorf("the file says %q after %v", now, err)
+	}
+}
