@@ -1,0 +1,72 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"postern/internal/cli"
+	"postern/internal/userpath"
+	"postern/isolate/egress"
+)
+
+// grantFlags name what a server may reach. A policy can hold the same four.
+type grantFlags struct{ read, write, hosts, env []string }
+
+func (f *grantFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.read, "allow-read", nil, "let the server read `DIR`")
+	flags.StringArrayVar(&f.write, "allow-write", nil, "let the server read and write `DIR`")
+	flags.StringArrayVar(&f.hosts, "allow-host", nil, "let the server reach `HOST[:PORT]`: a name, *.name, '*', an address or a CIDR; port 443 by default")
+	flags.StringArrayVar(&f.env, "pass-env", nil, "pass the environment variable `NAME` to the server")
+}
+
+// check returns a usage error for a grant that cannot mean anything.
+func (f *grantFlags) check() error {
+	for _, path := range slices.Concat(f.read, f.write) {
+		if _, err := userpath.Expand(path, ""); err != nil {
+			return cli.Usagef("--allow-read and --allow-write need a folder: %w", err)
+		}
+	}
+	if _, err := egress.ParseGrants(f.hosts); err != nil {
+		return cli.Usagef("--allow-host: %w", err)
+	}
+	for _, name := range f.env {
+		if name == "" || strings.Contains(name, "=") {
+			// The text is not repeated: what follows the sign is probably a secret.
+			return cli.Usagef("--pass-env takes only a variable's name; set its value in the environment")
+		}
+	}
+	return nil
+}
+
+// args gives the grants back as arguments that mean the same in any folder.
+// Call check first.
+func (f *grantFlags) args() []string {
+	args := repeatFlag(nil, "--allow-read", anchored(f.read))
+	args = repeatFlag(args, "--allow-write", anchored(f.write))
+	args = repeatFlag(args, "--allow-host", f.hosts)
+	return repeatFlag(args, "--pass-env", f.env)
+}
+
+// anchored makes relative paths absolute. It leaves those that start at the
+// home folder or at a client's placeholder, which are expanded at each start.
+func anchored(paths []string) []string {
+	out := make([]string, len(paths))
+	for i, path := range paths {
+		out[i] = path
+		portable := path == "~" || strings.HasPrefix(path, "~/") || strings.HasPrefix(path, "$") || strings.HasPrefix(path, "{env:")
+		if absolute, err := userpath.Expand(path, ""); err == nil && !portable {
+			out[i] = absolute
+		}
+	}
+	return out
+}
+
+func repeatFlag(args []string, flag string, values []string) []string {
+	for _, value := range values {
+		args = append(args, flag, value)
+	}
+	return args
+}
