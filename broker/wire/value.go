@@ -1,0 +1,142 @@
+package wire
+
+import (
+	"io"
+	"iter"
+	"slices"
+
+	"postern/internal/jsonscan"
+)
+
+// These functions look into values of a parsed message, and edit them. Those
+// that take an object or an array treat anything else as an empty one.
+
+// String returns the text of a string, and "" for any other value.
+func String(value []byte) string {
+	if len(value) == 0 || value[0] != '"' {
+		return ""
+	}
+	return string(jsonscan.Text(value, nil))
+}
+
+// Quote returns text as a JSON string.
+func Quote(text string) []byte { return jsonscan.AppendQuote(nil, text) }
+
+// IsObject reports whether a value is an object.
+func IsObject(value []byte) bool { return len(value) > 0 && value[0] == '{' }
+
+// IsArray reports whether a value is an array.
+func IsArray(value []byte) bool { return len(value) > 0 && value[0] == '[' }
+
+// Members yields the names and values of an object.
+func Members(object []byte) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		if !IsObject(object) {
+			return
+		}
+		s := newScanner(object)
+		defer s.release()
+		for _, err := s.ReadToken(); err == nil && s.PeekKind() == '"'; {
+			name, _ := s.value()
+			var value []byte
+			if value, err = s.value(); err != nil || !yield(String(name), value) {
+				return
+			}
+		}
+	}
+}
+
+// Elements yields the values of an array.
+func Elements(array []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		if !IsArray(array) {
+			return
+		}
+		s := newScanner(array)
+		defer s.release()
+		_ = s.array(func() error {
+			value, err := s.value()
+			if err == nil && !yield(value) {
+				return io.EOF
+			}
+			return err
+		})
+	}
+}
+
+// Lookup returns a member of an object, or nil. It fails if the object also
+// has, or only has, another spelling of the key.
+func Lookup(object []byte, key string) (value []byte, err error) {
+	if !IsObject(object) {
+		return nil, nil
+	}
+	s := newScanner(object)
+	defer s.release()
+	_, err = s.object([]string{key}, func(string) (err error) {
+		value, err = s.value()
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return value, nil
+}
+
+// Get follows a path of keys. It returns nil where [Lookup] would fail.
+func Get(value []byte, path ...string) []byte {
+	for _, key := range path {
+		value, _ = Lookup(value, key)
+	}
+	return value
+}
+
+// Replace returns a copy of whole with another text in place of part, which
+// must be a slice of whole that this package handed out.
+func Replace(whole, part, with []byte) []byte {
+	start := cap(whole) - cap(part)
+	return slices.Concat(whole[:start], with, whole[start+len(part):])
+}
+
+// Set returns a copy of an object in which key has the given value. A nil
+// value removes the member.
+func Set(object []byte, key string, value []byte) []byte {
+	var members [][]byte
+	for name, old := range Members(object) {
+		if name == key && value != nil {
+			return Replace(object, old, value)
+		}
+		if name != key {
+			members = append(members, Member(name, old))
+		}
+	}
+	if value != nil {
+		members = append(members, Member(key, value))
+	}
+	return Object(members...)
+}
+
+// Member returns the text of one member, for [Object].
+func Member(name string, value []byte) []byte {
+	return append(append(Quote(name), ':'), value...)
+}
+
+// Object returns the object of the given members.
+func Object(members ...[]byte) []byte { return join('{', members, '}') }
+
+// Array returns the array of the given values.
+func Array(values ...[]byte) []byte { return join('[', values, ']') }
+
+func join(open byte, parts [][]byte, end byte) []byte {
+	size := 3 // room for a line end as well
+	for _, part := range parts {
+		size += len(part) + 1
+	}
+	out := append(make([]byte, 0, size), open)
+	for i, part := range parts {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(out, part...)
+	}
+	return append(out, end)
+}
