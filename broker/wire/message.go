@@ -94,7 +94,7 @@ func KeyOf(id []byte) Key {
 	}
 	number, err := strconv.ParseFloat(string(id), 64)
 	switch {
-	case err != nil, math.Abs(number) > 1<<53 && !bytes.ContainsAny(id, ".eE"):
+	case err != nil, math.Abs(number) >= 1<<53 && !bytes.ContainsAny(id, ".eE"):
 		return Key(id)
 	case number == 0:
 		return "0"
