@@ -1,0 +1,148 @@
+// Package register reads the MCP servers out of a client's config, puts
+// `postern serve` in front of them, and takes it away again.
+//
+// An entry is rewritten in place and holds all that is needed to restore it, so
+// the work can be undone on a machine that never saw the original.
+package register
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"postern/internal/jsonedit"
+)
+
+// Config is a client's config file.
+type Config struct {
+	File    *jsonedit.File
+	Client  Client
+	Project string // the folder of the project that shares the file; empty for a user's own
+	Entries []Entry
+
+	text   []byte
+	syntax syntax
+}
+
+// Load returns the servers that a config names, in order.
+func Load(path string) ([]Entry, error) {
+	config, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return config.Entries, nil
+}
+
+// Open reads a config. A name that ends in .toml is Codex's; all else is JSON.
+func Open(path string) (*Config, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := jsonedit.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	client, project := identify(path)
+	config, err := Config{File: file, Client: client, Project: project}.with(file.Text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return config, nil
+}
+
+// with returns the config as it would be with another text.
+func (c Config) with(text []byte) (*Config, error) {
+	var root *node
+	var err error
+	c.text, c.Entries = text, nil
+	if strings.EqualFold(filepath.Ext(c.File.Path), ".toml") {
+		root, c.syntax, err = parseTOML(text)
+	} else {
+		root, err = jsonedit.Parse(text)
+		c.syntax = jsonSyntax{text}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if root != nil && root.Kind != jsonedit.Object {
+		return nil, jsonedit.ErrorAt(text, root.Start, "a config is an object, between braces")
+	}
+	for _, list := range c.serverLists(root) {
+		if err := c.readList(list); err != nil {
+			return nil, err
+		}
+	}
+	return &c, nil
+}
+
+// A serverList is an object whose members are entries.
+type serverList struct {
+	client Client
+	parent *node
+	key    string
+	scope  string // the project that a local scope of Claude Code is for
+}
+
+func (c *Config) serverLists(root *node) []serverList {
+	lists := []serverList{
+		{client: c.Client, parent: root, key: "mcpServers"},
+		{client: Codex, parent: root, key: "mcp_servers"},
+		{client: VSCode, parent: root, key: "servers"},
+		{client: Zed, parent: root, key: "context_servers"},
+		{client: OpenCode, parent: root, key: "mcp"},
+	}
+	// VS Code's settings and Gemini CLI have an "mcp" of their own.
+	if mcp := root.Get("mcp"); mcp.Get("servers") != nil && !isEntry(mcp.Get("servers")) {
+		lists[len(lists)-1] = serverList{client: VSCode, parent: mcp, key: "servers"}
+	} else if c.Client != OpenCode && !slices.ContainsFunc(mcp.Members(), isEntry) {
+		lists = lists[:len(lists)-1]
+	}
+	for _, project := range root.Get("projects").Members() {
+		lists = append(lists, serverList{client: ClaudeCode, parent: project, key: "mcpServers", scope: project.Key})
+	}
+	return lists
+}
+
+func isEntry(n *node) bool { return n.Get("command") != nil || n.Get("url") != nil }
+
+func (c *Config) readList(list serverList) error {
+	servers := list.parent.Get(list.key)
+	if isNull(servers) {
+		return nil
+	}
+	if servers.Kind != jsonedit.Object {
+		return jsonedit.ErrorAt(c.text, servers.Start, fmt.Sprintf("%q must be an object with a member for each server", list.key))
+	}
+	twice := repeatedKey(servers)
+	for _, sibling := range list.parent.Members() {
+		if sibling.Key == list.key && sibling != servers {
+			twice = servers
+		}
+	}
+	if twice != nil {
+		return jsonedit.ErrorAt(c.text, twice.KeyStart, fmt.Sprintf("%q appears twice, and clients differ on which counts; remove one", twice.Key))
+	}
+	for _, server := range servers.Members() {
+		if server.Kind == jsonedit.Object {
+			c.Entries = append(c.Entries, c.readEntry(server, list))
+		}
+	}
+	return nil
+}
+
+// repeatedKey returns a member at any depth whose key its object already has.
+func repeatedKey(n *node) *node {
+	seen := map[string]bool{}
+	for _, child := range n.Children {
+		if n.Kind == jsonedit.Object && seen[child.Key] {
+			return child
+		}
+		seen[child.Key] = true
+		if twice := repeatedKey(child); twice != nil {
+			return twice
+		}
+	}
+	return nil
+}
