@@ -25,6 +25,10 @@ type Grant struct {
 	Name string // lower-case ASCII: a name, "*." and a name, or "*"
 	Net  netip.Prefix
 	Port uint16
+
+	// Internal lets Name resolve to any address. It is for hosts that the user's
+	// own settings choose, such as a company's registry, and has no spelling.
+	Internal bool
 }
 
 // ParseGrant reads HOST or HOST:PORT, where HOST is a name, *.name, *, an

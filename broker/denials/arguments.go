@@ -1,0 +1,57 @@
+package denials
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"postern/internal/userpath"
+)
+
+// CheckArguments tells the user of each argument that names a path which the
+// server will not find, since the server's own error would only say that it is
+// missing. dir is the working folder.
+func (t *Tracker) CheckArguments(args []string, dir string, visible func(path string) bool) {
+	told := map[string]bool{}
+	for _, arg := range args {
+		path, grant, ok := pathIn(arg, dir)
+		if !ok || told[path] || visible(path) {
+			continue
+		}
+		told[path] = true
+		t.add(grant)
+		also := ""
+		if grant.Flag == AllowRead {
+			also = " (or " + AllowWrite + ", if it is to change files)"
+		}
+		t.note(fmt.Sprintf("the argument %s is outside the grants, so the sandbox does not have it. %s%s", path, t.remedy([]Denial{grant}), also))
+	}
+}
+
+// pathIn returns the path that an argument seems to name, and the grant for it.
+func pathIn(arg, dir string) (path string, grant Denial, ok bool) {
+	if strings.HasPrefix(arg, "-") {
+		_, arg, _ = strings.Cut(arg, "=")
+	}
+	arg = strings.TrimPrefix(strings.TrimPrefix(arg, "file://"), "sqlite:///")
+	// A plain word is more likely a subcommand than the folder of that name.
+	if !strings.ContainsAny(arg, "/.~") || !utf8.ValidString(arg) {
+		return "", Denial{}, false
+	}
+	path, err := userpath.Expand(arg, dir)
+	if err != nil {
+		return "", Denial{}, false
+	}
+	if _, err := os.Stat(path); err == nil {
+		return path, Denial{Flag: AllowRead, Value: path}, true
+	}
+	// It may be a file that the server is to create, such as a database.
+	parent := filepath.Dir(path)
+	spelledAsPath := filepath.IsAbs(arg) || strings.HasPrefix(arg, "./") || strings.HasPrefix(arg, "~/")
+	if _, err := os.Stat(parent); err != nil || !spelledAsPath || parent == filepath.Dir(parent) || strings.ContainsAny(arg, "\n;|") {
+		return "", Denial{}, false
+	}
+	return path, Denial{Flag: AllowWrite, Value: parent}, true
+}

@@ -1,0 +1,135 @@
+package egress
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"strings"
+	"sync"
+
+	"golang.org/x/net/dns/dnsmessage"
+)
+
+// maxNames bounds the memory that lookups below a wildcard can take.
+const maxNames = 30000
+
+// resolverAddr is where the stub listens. Stand-in addresses follow it in
+// 198.18.0.0/15, a block that no network routes.
+func resolverAddr() netip.Addr { return netip.AddrFrom4([4]byte{198, 18, 0, 1}) }
+
+// names pairs each granted name that was looked up with its stand-in address.
+type names struct {
+	mu     sync.Mutex
+	byName map[string]netip.Addr
+	byAddr map[netip.Addr]string
+	last   netip.Addr
+}
+
+func newNames(grants []Grant) *names {
+	n := &names{byName: map[string]netip.Addr{}, byAddr: map[netip.Addr]string{}, last: resolverAddr()}
+	for _, grant := range grants {
+		if grant.Name != "" && grant.exact() {
+			n.addrOf(grant.Name) // so that no flood of other names can crowd it out
+		}
+	}
+	return n
+}
+
+// addrOf fails only when the table is full.
+func (n *names) addrOf(name string) (netip.Addr, bool) {
+	if isLoopbackName(name) {
+		return loopback4(), true
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	addr, known := n.byName[name]
+	if known || len(n.byName) >= maxNames {
+		return addr, known
+	}
+	n.last = n.last.Next()
+	n.byName[name], n.byAddr[n.last] = n.last, name
+	return n.last, true
+}
+
+func (n *names) nameOf(addr netip.Addr) (string, bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	name, known := n.byAddr[addr]
+	return name, known
+}
+
+// isLoopbackName follows RFC 6761, section 6.3.
+func isLoopbackName(name string) bool {
+	return name == localhost || strings.HasSuffix(name, "."+localhost)
+}
+
+// resolve answers queries until conn is closed. No query goes any further.
+func (g *Gate) resolve(conn net.PacketConn) {
+	packet := make([]byte, 1500)
+	for {
+		n, from, err := conn.ReadFrom(packet)
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if reply := g.answer(packet[:n]); reply != nil {
+			_, _ = conn.WriteTo(reply, from) // The asker may be gone.
+		}
+	}
+}
+
+// answer returns the reply to a packet, or nil if that is no query.
+func (g *Gate) answer(packet []byte) []byte {
+	var parser dnsmessage.Parser
+	query, err := parser.Start(packet)
+	if err != nil || query.Response || query.OpCode != 0 {
+		return nil
+	}
+	question, err := parser.Question()
+	if err != nil {
+		return nil
+	}
+	reply := dnsmessage.Message{
+		Header:    dnsmessage.Header{ID: query.ID, Response: true, Authoritative: true, RecursionDesired: query.RecursionDesired, RecursionAvailable: true},
+		Questions: []dnsmessage.Question{question},
+	}
+	asked := destination{name: strings.ToLower(strings.TrimSuffix(question.Name.String(), "."))}
+	switch {
+	case !g.rules.resolves(asked.name) && !isLoopbackName(asked.name):
+		reply.RCode = dnsmessage.RCodeNameError
+		g.refuseLookup(asked, question.Type)
+	case question.Type == dnsmessage.TypeA:
+		addr, ok := g.names.addrOf(asked.name)
+		if !ok {
+			reply.RCode = dnsmessage.RCodeServerFailure
+			g.refuse(asked.refusal(RuleLimit, fmt.Sprintf("%d names were looked up already", maxNames)))
+			break
+		}
+		reply.Answers = []dnsmessage.Resource{{
+			Header: dnsmessage.ResourceHeader{Name: question.Name, Class: dnsmessage.ClassINET, TTL: 3600},
+			Body:   &dnsmessage.AResource{A: addr.As4()},
+		}}
+	}
+	packed, _ := reply.Pack() // nil on error
+	return packed
+}
+
+// refuseLookup records a name that does not resolve. Clients ask for IPv6 and
+// HTTPS records beside the IPv4 address, which is one attempt and counts once.
+func (g *Gate) refuseLookup(asked destination, kind dnsmessage.Type) {
+	previous := g.lastLookup
+	g.lastLookup = lookup{asked.name, kind}
+	if previous.name == asked.name && previous.kind != kind && kind != dnsmessage.TypeA {
+		return
+	}
+	refused := asked.refusal(RuleHost, "not granted")
+	if kind == dnsmessage.TypeA || kind == dnsmessage.TypeAAAA {
+		refused.lacking(asked)
+	}
+	g.refuse(refused)
+}
+
+type lookup struct {
+	name string
+	kind dnsmessage.Type
+}
