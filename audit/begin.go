@@ -65,7 +65,7 @@ func begin(dir string, key *Key, session Session) (*writer, Link, error) {
 		return nil, Link{}, err
 	}
 	link := Link{session.ID, hash}
-	w := newWriter(file, key, session.ID, position{Lines: 1, Size: int64(len(header)), Tip: hash})
+	w := newWriter(file, key, session.ID, Position{Lines: 1, Size: int64(len(header)), Tip: hash})
 	if err = w.makeRoom(0); err == nil {
 		err = writePointer(latest, link)
 	}

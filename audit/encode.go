@@ -133,7 +133,7 @@ func (d draft) session(s *Session) draft {
 	if s.After.ID != "" {
 		d = d.open("after").name("id", s.After.ID).hex("hash", s.After.Hash[:]).end()
 	}
-	return d.name("continues", s.Continues).flag("shared", s.Shared)
+	return d.name("continues", s.Continues).name("shared", s.Shared)
 }
 
 func (d draft) decision(e *Decision) draft {

@@ -119,6 +119,8 @@ type Session struct {
 	Key       PublicKey `json:"key"`                 // a hint for choosing among trusted keys, never trusted itself
 	After     Link      `json:"after,omitzero"`      // the log begun last in the same folder
 	Continues string    `json:"continues,omitempty"` // the id of this session's previous file
-	Shared    bool      `json:"shared,omitzero"`     // written by [Append], so open without a writer
-	Header    `json:",inline"`
+	// Shared is the caller's name for a session that is written by [Append],
+	// and so stays open while no process holds it.
+	Shared string `json:"shared,omitempty"`
+	Header `json:",inline"`
 }

@@ -28,13 +28,6 @@ const (
 	maxReserve  = 1 << 20
 )
 
-// position is the end of a line in a log.
-type position struct {
-	Lines uint64
-	Size  int64
-	Tip   Hash
-}
-
 // writer appends to one file, whose lock it holds.
 //
 // Records wait in a queue as drafts. One goroutine at a time takes the whole
@@ -66,7 +59,7 @@ type writer struct {
 	tip     Hash
 }
 
-func newWriter(file *os.File, key *Key, id string, at position) *writer {
+func newWriter(file *os.File, key *Key, id string, at Position) *writer {
 	w := &writer{
 		file: file, key: key, secret: key.logSecret(id), now: time.Now, awaited: map[uint64]struct{}{},
 		lines: at.Lines, size: at.Size, reserved: at.Size, written: at.Size, tip: at.Tip,
