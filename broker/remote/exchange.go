@@ -1,0 +1,116 @@
+package remote
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+
+	"postern/broker/wire"
+)
+
+// send posts a call and, for a request, waits for its reply.
+func (s *session) send(k *call) error {
+	response, err := s.do(k.ctx, http.MethodPost, s.postURL, wire.TrimLineEnd(k.Frame), s.conn.postHeaders(k))
+	k.sent.Store(mayHaveArrived(err))
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if id := response.Header.Get("Mcp-Session-Id"); id != "" && k.Method == "initialize" {
+		s.id.Store(&id)
+	}
+	switch {
+	case k.Kind != wire.Request:
+		if !isEventStream(response) {
+			discard(response.Body)
+		}
+		return nil
+	case s.onStream:
+		discard(response.Body)
+		return s.await(k)
+	case isEventStream(response):
+		return s.follow(k, response.Body)
+	}
+	return s.readReply(k, response)
+}
+
+// mayHaveArrived is false only for errors that prove a request was not acted on.
+func mayHaveArrived(err error) bool {
+	if refusal, ok := errors.AsType[*refusal](err); ok {
+		return refusal.status >= http.StatusInternalServerError
+	}
+	failure, ok := errors.AsType[*net.OpError](err)
+	return !ok || failure.Op != "dial"
+}
+
+func (s *session) readReply(k *call, response *http.Response) error {
+	body := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), 1<<20)+bytes.MinRead))
+	if _, err := body.ReadFrom(io.LimitReader(response.Body, wire.MaxFrame+1)); err != nil {
+		return fmt.Errorf("the reply broke off: %w", err)
+	}
+	if body.Len() > wire.MaxFrame {
+		return wire.ErrTooLarge
+	}
+	if err := s.deliver(body.Bytes()); err != nil {
+		if rpc := rpcError(body.Bytes()); rpc != nil {
+			return &refusal{status: response.StatusCode, rpc: rpc}
+		}
+		return fmt.Errorf("the answer (%s, %q) is not an MCP message: %w", statusText(response.StatusCode), mediaType(response), err)
+	}
+	if !k.isSettled() {
+		return errors.New("the answer is not a reply to this request")
+	}
+	return nil
+}
+
+// do makes an HTTP request, and repeats it once if a new token may help. Any
+// status but 2xx is an error of type [*refusal].
+func (s *session) do(ctx context.Context, method, url string, body []byte, extra http.Header) (*http.Response, error) {
+	attempt := func(token string) (*http.Response, error) {
+		request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+		if err != nil {
+			return nil, err
+		}
+		// Given a way to rewind the body, net/http repeats a POST that an HTTP/2
+		// server has reset with PROTOCOL_ERROR, although it may have run.
+		request.GetBody = nil
+		request.Header = s.headers(extra)
+		if token != "" {
+			request.Header.Set("Authorization", "Bearer "+token)
+		}
+		return s.conn.client.Do(request)
+	}
+	tokens := s.conn.tokens
+	token, tokenErr := tokens.Current()
+	response, err := attempt(token)
+	if err == nil && response.StatusCode == http.StatusUnauthorized && tokens != nil {
+		if token, tokenErr = tokens.Replace(token); token != "" {
+			response.Body.Close()
+			response, err = attempt(token)
+		}
+	}
+	if err != nil || response.StatusCode/100 == 2 {
+		return response, err
+	}
+	defer response.Body.Close()
+	refusal := s.readRefusal(response, tokenErr)
+	if refusal.sessionEnded {
+		s.end(errSessionEnded)
+	}
+	return nil, refusal
+}
+
+func mediaType(response *http.Response) string {
+	kind, _, _ := strings.Cut(response.Header.Get("Content-Type"), ";")
+	return strings.ToLower(strings.TrimSpace(kind))
+}
+
+func isEventStream(response *http.Response) bool { return mediaType(response) == "text/event-stream" }
+
+// discard reads a short body to its end, so that its connection can be used again.
+func discard(body io.Reader) { _, _ = io.CopyN(io.Discard, body, 4096) }
