@@ -1,0 +1,122 @@
+package spangate
+
+import (
+	"encoding/binary"
+
+	"postern/spangate/symbols"
+)
+
+// The list of files is made of varints. A string or a list follows its length.
+
+func appendFiles(dst []byte, t tree, files []file) []byte {
+	dst = appendNumber(appendText(dst, t.root), len(t.include))
+	for _, dir := range t.include {
+		dst = appendText(dst, dir)
+	}
+	dst = appendNumber(dst, len(files))
+	for _, f := range files {
+		dst = appendText(dst, f.path)
+		for _, n := range []int64{f.stamp.size, f.stamp.modified, f.stamp.changed, int64(f.state), int64(f.lines)} {
+			dst = appendNumber(dst, n)
+		}
+		dst = appendText(dst, f.outline)
+	}
+	return dst
+}
+
+func (x *Index) readFiles(data []byte) (ok bool) {
+	r := reader{rest: data}
+	x.tree.root = string(r.text())
+	for range r.count() {
+		x.tree.include = append(x.tree.include, string(r.text()))
+	}
+	x.files = make([]file, r.count())
+	base := 0
+	for i := range x.files {
+		f := &x.files[i]
+		f.entry = entry{string(r.text()), stamp{r.number(), r.number(), r.number()}}
+		f.state, f.base, f.lines, f.outline = state(r.number()), base, int(r.number()), r.text()
+		if base += f.lines; f.lines < 0 || f.lines > MaxFileSize || base > maxLines {
+			return false
+		}
+	}
+	return !r.failed && len(r.rest) == 0
+}
+
+// appendOutline keeps the symbols that lie within a file of so many lines.
+func appendOutline(dst []byte, outline symbols.File, lines int) []byte {
+	const longestName = 256
+	dst = appendText(dst, outline.Package)
+	for _, s := range outline.Symbols {
+		if s.Start < 1 || s.End < s.Start || s.Start > lines || len(s.Name) > longestName {
+			continue
+		}
+		dst = appendNumber(appendNumber(appendText(dst, s.Name), s.Start), min(s.End, lines))
+		dst = appendNumber(dst, len(s.Refs))
+		for _, ref := range s.Refs {
+			dst = binary.LittleEndian.AppendUint32(dst, uint32(ref))
+		}
+	}
+	return dst
+}
+
+func readOutline(data []byte, lines int) symbols.File {
+	r := reader{rest: data}
+	outline := symbols.File{Package: string(r.text())}
+	for len(r.rest) > 0 {
+		s := symbols.Symbol{Name: string(r.text()), Start: int(r.number()), End: int(r.number())}
+		refs := r.take(4 * r.count())
+		s.Refs = make([]symbols.Ref, len(refs)/4)
+		for i := range s.Refs {
+			s.Refs[i] = symbols.Ref(binary.LittleEndian.Uint32(refs[4*i:]))
+		}
+		if 1 <= s.Start && s.Start <= s.End && s.End <= lines {
+			outline.Symbols = append(outline.Symbols, s)
+		}
+	}
+	return outline
+}
+
+func appendNumber[T int | int64](dst []byte, n T) []byte { return binary.AppendVarint(dst, int64(n)) }
+
+func appendText[T string | []byte](dst []byte, text T) []byte {
+	return append(appendNumber(dst, len(text)), text...)
+}
+
+// reader gives zero values from the first fault on.
+type reader struct {
+	rest   []byte
+	failed bool
+}
+
+func (r *reader) number() int64 {
+	n, size := binary.Varint(r.rest)
+	if size <= 0 {
+		*r = reader{failed: true}
+		return 0
+	}
+	r.rest = r.rest[size:]
+	return n
+}
+
+// count reads the length of something whose items take at least a byte each.
+func (r *reader) count() int {
+	n := r.number()
+	if n < 0 || n > int64(len(r.rest)) {
+		*r = reader{failed: true}
+		return 0
+	}
+	return int(n)
+}
+
+func (r *reader) take(n int) []byte {
+	if n > len(r.rest) {
+		*r = reader{failed: true}
+		return nil
+	}
+	taken := r.rest[:n]
+	r.rest = r.rest[n:]
+	return taken
+}
+
+func (r *reader) text() []byte { return r.take(r.count()) }

@@ -1,0 +1,217 @@
+package disguise
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+
+	"postern/internal/jsonscan"
+)
+
+const (
+	// seam is how much of each end of a piece can matter to its neighbour, with
+	// room for encodings that triple the length.
+	seam = 640
+	// maxFields bounds the field names that are followed from call to call.
+	maxFields = 512
+	// maxSparse bounds the pieces of a message that the rarer orders consider.
+	maxSparse = 256
+)
+
+// Joiner lays the strings of a conversation's messages end to end, in each of
+// the orders in which pieces of one text might have been sent. A lane is one
+// such order. It leaves out the keys, envelope and other fields that stood
+// between its pieces, and carries its end over to the next message.
+//
+// The zero value is ready. It is not safe for concurrent use.
+type Joiner struct {
+	values   lane             // every value outside the envelope
+	changing lane             // those that differ from the field's value before
+	keys     lane             // every key outside the envelope
+	fields   map[string]*lane // the values of one field name
+	active   []*lane          // those that the present message added to
+
+	whole    []byte // the message in its own order, with strings unescaped
+	numbered []numberedPiece
+	scratch  []byte
+	texts    [][]byte
+}
+
+type lane struct {
+	text     []byte // the end of earlier messages, then the present one's pieces
+	carried  int    // the length of the former
+	pieces   int    // the number of the latter
+	previous []byte // the start of the last piece that was sent
+	last     int    // where the newest piece begins in text
+}
+
+type numberedPiece struct {
+	number int
+	text   []byte
+}
+
+// Join returns the texts to examine for a message, which must be valid JSON.
+// They last until the next call. Unless [Joiner.Sent] follows, the message is
+// forgotten.
+func (j *Joiner) Join(message []byte) [][]byte {
+	j.begin()
+	var name []byte
+	depth, end, count := 0, 0, 0
+	for s := range jsonscan.Strings(message) {
+		for _, char := range message[end:s.Start] {
+			switch char {
+			case '{':
+				depth++
+			case '}':
+				depth--
+			}
+		}
+		text := jsonscan.Text(message[s.Start:s.End], &j.scratch)
+		j.whole = append(append(append(j.whole, message[end:s.Start+1]...), text...), fence)
+		end = s.End
+		if s.Key {
+			if name = message[s.Start+1 : s.End-1]; depth > 2 {
+				j.add(&j.keys, text)
+			}
+			continue
+		}
+		count++
+		j.addValue(name, text, inEnvelope(name, depth), count <= maxSparse)
+	}
+	j.whole = append(j.whole, message[end:]...)
+	return j.collect(j.whole)
+}
+
+// JoinText is [Joiner.Join] for a message of plain text.
+func (j *Joiner) JoinText(text []byte) [][]byte {
+	j.begin()
+	j.add(&j.values, text)
+	return j.collect(text)
+}
+
+func inEnvelope(name []byte, depth int) bool {
+	switch string(name) {
+	case "jsonrpc", "id", "method", "name":
+		return depth <= 2
+	}
+	return string(name) == "progressToken"
+}
+
+func (j *Joiner) addValue(name, text []byte, envelope, sparse bool) {
+	field := j.field(name)
+	constant := field != nil && len(text) > 0 && bytes.Equal(field.previous, text)
+	if field != nil && (!constant || !envelope) {
+		j.add(field, text)
+	}
+	if envelope {
+		return
+	}
+	j.add(&j.values, text)
+	if !sparse {
+		return
+	}
+	if !constant {
+		j.add(&j.changing, text)
+	}
+	// Encoders that sort keys put part10 before part2.
+	if stem := bytes.TrimRight(name, "0123456789"); len(stem) < len(name) {
+		number, _ := strconv.Atoi(string(name[len(stem):]))
+		j.numbered = append(j.numbered, numberedPiece{number, appendEnds(nil, text)})
+	}
+}
+
+// field returns nil for names that are too many or too long to follow.
+func (j *Joiner) field(name []byte) *lane {
+	field := j.fields[string(name)]
+	if field == nil && len(j.fields) < 2*maxFields && len(name) <= seam {
+		field = new(lane)
+		j.fields[string(name)] = field
+	}
+	return field
+}
+
+func (j *Joiner) add(l *lane, piece []byte) {
+	if len(piece) == 0 {
+		return
+	}
+	if l.pieces++; l.pieces == 1 {
+		j.active = append(j.active, l)
+	}
+	l.last = len(l.text)
+	l.text = appendEnds(l.text, piece)
+}
+
+// appendEnds appends a piece as a line. The middle of a long one is left out:
+// that is read in the whole message.
+func appendEnds(dst, piece []byte) []byte {
+	if len(piece) > 2*seam {
+		dst = append(append(dst, piece[:seam]...), fence)
+		piece = piece[len(piece)-seam:]
+	}
+	return append(append(dst, piece...), '\n')
+}
+
+func (j *Joiner) begin() {
+	for _, l := range j.active {
+		l.text, l.pieces = l.text[:l.carried], 0
+	}
+	if j.fields == nil {
+		j.fields = make(map[string]*lane)
+	}
+	if len(j.fields) > maxFields {
+		// A flood of names must not keep out the ones that follow it.
+		maps.DeleteFunc(j.fields, func(string, *lane) bool { return len(j.fields) > maxFields/2 })
+	}
+	j.active, j.whole, j.numbered = j.active[:0], j.whole[:0], j.numbered[:0]
+}
+
+func (j *Joiner) collect(whole []byte) [][]byte {
+	j.texts = append(j.texts[:0], whole)
+	for _, l := range j.active {
+		const compared = 4 // Lanes that are equal are the first few: a plain call has one value.
+		seen := slices.ContainsFunc(j.texts[:min(len(j.texts), compared)], func(text []byte) bool { return bytes.Equal(text, l.text) })
+		if (l.carried > 0 || l.pieces > 1) && !seen {
+			j.texts = append(j.texts, l.text)
+		}
+	}
+	byNumber := func(a, b numberedPiece) int { return cmp.Compare(a.number, b.number) }
+	if len(j.numbered) > 1 {
+		slices.SortStableFunc(j.numbered, byNumber)
+		var text []byte
+		for _, piece := range j.numbered {
+			text = append(text, piece.text...)
+		}
+		j.texts = append(j.texts, text)
+	}
+	return j.texts
+}
+
+// Sent makes the last message the one that the next continues.
+func (j *Joiner) Sent() {
+	for _, l := range j.active {
+		l.previous = append(l.previous[:0], l.text[l.last:len(l.text)-1]...)
+		if excess := len(l.text) - seam; excess > 8*seam {
+			l.text = bytes.Clone(l.text[excess:])
+		} else if excess > 0 {
+			l.text = l.text[:copy(l.text, l.text[excess:])]
+		}
+		l.carried = len(l.text)
+	}
+	if cap(j.whole) > 4<<20 {
+		j.whole, j.scratch, j.texts = nil, nil, nil
+	}
+}
+
+// Forget drops what earlier messages left, in each lane that the last message
+// added to and for which stale says so. It reports whether there was any.
+func (j *Joiner) Forget(stale func(carried []byte) bool) bool {
+	forgot := false
+	for _, l := range j.active {
+		if l.carried > 0 && stale(l.text[:l.carried]) {
+			l.carried, forgot = 0, true
+		}
+	}
+	return forgot
+}

@@ -1,0 +1,173 @@
+package fingerprint
+
+import (
+	"bytes"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// Lengths of text are weights: counts of the characters that are not spaces.
+const (
+	// lineWeight is the least that is protected within one line.
+	lineWeight = 60
+	// runWeight is the same across lines. It leaves room, in a passage of 100,
+	// for leading lines of closing brackets, where no window can start.
+	runWeight = 96
+	// stride is the distance in symbols between the windows of a long line.
+	stride = 16
+)
+
+// Cutter places windows in files. It reuses its buffers, so each goroutine
+// needs its own. The zero value is ready.
+type Cutter struct {
+	symbols []byte
+	marks   []mark // one for each symbol
+	lines   []line // and one more that ends the last
+	windows []Window
+}
+
+// mark holds the weight of the text before a symbol, and whether the symbol
+// starts a word.
+type mark uint32
+
+func (m mark) weight() int      { return int(m >> 1) }
+func (m mark) startsWord() bool { return m&1 != 0 }
+
+// line gives the position at which a line starts, in three measures.
+type line struct {
+	offset, symbol, weight int32
+	public                 bool // part of a licence or of a list of imports
+}
+
+// Cut returns the windows of a text file of less than 2 GiB, and its number of
+// lines. name is the file's path, with slashes.
+func (c *Cutter) Cut(name string, text []byte) (windows []Window, lines int) {
+	c.read(text)
+	c.markLicences(name)
+	c.markImports(text)
+	c.windows = c.windows[:0]
+	secrets := holdsSecrets(name)
+	for i := range len(c.lines) - 1 {
+		this, next := c.lines[i], c.lines[i+1]
+		if this.symbol == next.symbol {
+			continue
+		}
+		if secrets {
+			c.cutSecret(i, text[this.offset:next.offset])
+		}
+		if !c.isLong(i) || !c.cutLine(i, text[this.offset:next.offset]) {
+			c.add(i, int(this.symbol), c.reach(int(this.symbol), int(this.weight)+runWeight))
+		}
+	}
+	return slices.Clone(c.windows), len(c.lines) - 1
+}
+
+// read is [Normalize], and notes where each symbol and line stands.
+func (c *Cutter) read(text []byte) {
+	symbols := slices.Grow(c.symbols[:0], len(text))[:len(text)]
+	marks := slices.Grow(c.marks[:0], len(text))[:len(text)]
+	c.lines = c.lines[:0]
+	offset, n, weight := 0, 0, 0
+	for row := range bytes.Lines(text) {
+		c.lines = append(c.lines, line{offset: int32(offset), symbol: int32(n), weight: int32(weight)})
+		offset += len(row)
+		kept := 0
+		for i := 0; i < len(row); {
+			char := row[i]
+			symbol, size := asciiSymbols[char&0x7f], 1
+			if char >= utf8.RuneSelf {
+				symbol, size = wideSymbol(row[i:])
+			}
+			symbols[n], marks[n] = symbol, mark(weight<<1|kept^1)
+			kept = (int(symbol) + 0xff) >> 8
+			n += kept
+			weight += (int(char) + 0xff - ' ') >> 8 // 1 above the space
+			i += size
+		}
+	}
+	c.lines = append(c.lines, line{offset: int32(offset), symbol: int32(n), weight: int32(weight)})
+	c.symbols, c.marks = symbols[:n], marks[:n]
+}
+
+func (c *Cutter) isLong(i int) bool { return c.lines[i+1].weight-c.lines[i].weight >= lineWeight }
+
+// cutLine covers a long line, and reports whether it placed any window. One
+// starts the line, one follows each opening quote, and others fill the gaps.
+func (c *Cutter) cutLine(i int, row []byte) bool {
+	before := len(c.windows)
+	first, end := int(c.lines[i].symbol), int(c.lines[i+1].symbol)
+	cutAt := func(start int) bool {
+		if start >= end || c.marks[start].weight()+lineWeight > int(c.lines[i+1].weight) {
+			return false
+		}
+		c.add(i, start, c.reach(start, c.marks[start].weight()+lineWeight))
+		return true
+	}
+	c.add(i, first, c.reach(first, int(c.lines[i].weight)+lineWeight))
+	for start := first + stride; cutAt(start); {
+		start += stride
+	}
+	if quote := bytes.IndexAny(row, "\"'`"); quote > 0 {
+		if skipped := len(Normalize(nil, row[:quote])); skipped%stride != 0 {
+			cutAt(first + skipped)
+		}
+	}
+	if len(c.windows) == before && !c.lines[i].public {
+		// The first characters were commonplace; the whole line may not be.
+		c.add(i, max(first, end-maxWindow), end)
+		c.add(i, max(first, end-(end-first)/windowStep*windowStep), end)
+	}
+	return len(c.windows) > before
+}
+
+// cutSecret covers a line of a credentials file, however short, and its value
+// without the name.
+func (c *Cutter) cutSecret(i int, row []byte) {
+	first, end := int(c.lines[i].symbol), int(c.lines[i+1].symbol)
+	if bytes.HasPrefix(bytes.TrimSpace(row), []byte("#")) || bytes.HasPrefix(row, []byte("-----")) {
+		return
+	}
+	value := first + len(Normalize(nil, row[:max(0, bytes.IndexAny(row, "=:"))]))
+	for _, start := range slices.Compact([]int{first, value}) {
+		if end-start >= minWindow && value < end {
+			c.add(i, start, end)
+		}
+	}
+}
+
+func holdsSecrets(name string) bool {
+	base := strings.ToLower(path.Base(name))
+	switch path.Ext(base) {
+	case ".example", ".sample", ".template", ".dist":
+		return false
+	case ".env", ".envrc", ".npmrc", ".pypirc", ".netrc", ".pgpass", ".pem", ".key", ".tfvars", ".secret", ".secrets":
+		return true
+	}
+	return strings.HasPrefix(base, ".env.") || base == "credentials"
+}
+
+// reach returns the end of the symbols from start that lie before a weight.
+func (c *Cutter) reach(start, weight int) int {
+	marks := c.marks[start:min(start+maxWindow, len(c.marks))]
+	n, _ := slices.BinarySearch(marks, mark(weight<<1))
+	if weight > int(c.lines[len(c.lines)-1].weight) && start > 0 {
+		return start // The file ends first. Only a whole file may be that short.
+	}
+	return start + n
+}
+
+// add places a window on symbols[start:end], which starts in line i, unless
+// any project might hold the same text.
+func (c *Cutter) add(i, start, end int) {
+	end = start + min(end-start, maxWindow)/windowStep*windowStep
+	if end-start < minWindow || !c.distinctive(i, start, end) {
+		return
+	}
+	last := i
+	for int(c.lines[last+1].symbol) < end {
+		last++
+	}
+	c.windows = append(c.windows, newWindow(c.symbols[start:end], i+1, last-i))
+}

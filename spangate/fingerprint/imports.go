@@ -1,0 +1,72 @@
+package fingerprint
+
+import "bytes"
+
+// markImports marks the lines that only name packages, in any of the common
+// languages. It goes by shape, so prose that starts with "import" or "use", and
+// an import with a comment, stay protected.
+func (c *Cutter) markImports(text []byte) {
+	open := 0 // brackets of an import that runs over several lines
+	for i := range len(c.lines) - 1 {
+		row := bytes.TrimSpace(text[c.lines[i].offset:c.lines[i+1].offset])
+		if open == 0 && !startsImport(row) {
+			continue
+		}
+		if !isNameList(row) {
+			if !bytes.Contains(row, []byte("//")) && !bytes.Contains(row, []byte("#")) {
+				open = 0
+			}
+			continue
+		}
+		c.lines[i].public = true
+		for _, char := range row {
+			switch char {
+			case '(', '{':
+				open++
+			case ')', '}':
+				open = max(0, open-1)
+			}
+		}
+	}
+}
+
+func startsImport(row []byte) bool {
+	word, rest, _ := bytes.Cut(row[:min(len(row), 200)], []byte(" "))
+	switch string(word) {
+	case "import", "use", "package", "#include", "#import", "require", "require_relative":
+		return true
+	case "using", "mod":
+		return bytes.HasSuffix(rest, []byte(";")) && !bytes.Contains(rest, []byte("("))
+	case "from":
+		return bytes.Contains(rest, []byte(" import "))
+	case "pub", "pub(crate)", "extern":
+		return bytes.HasPrefix(rest, []byte("use ")) || bytes.HasPrefix(rest, []byte("crate "))
+	case "export":
+		return bytes.Contains(rest, []byte("} from ")) || bytes.HasPrefix(rest, []byte("* "))
+	case "const", "var", "let":
+		return bytes.Contains(rest, []byte("= require("))
+	}
+	return false
+}
+
+// isNameList reports whether no two names stand side by side as words do in a
+// sentence or a statement, and none is too long to be a name.
+func isNameList(row []byte) bool {
+	const longestName = 120
+	afterName := false
+	for field := range bytes.FieldsSeq(row) {
+		switch string(field) {
+		case "import", "from", "as", "use", "using", "static", "type", "package", "pub", "pub(crate)", "extern", "crate", "mod",
+			"export", "const", "var", "let", "require", "require_relative", "#include", "#import", "*", "=", "{", "}", "(", ")", "};", ");", "},":
+			afterName = false
+			continue
+		}
+		alias := field[0] == '"' && bytes.HasSuffix(row, field)
+		if afterName && !alias || len(field) > longestName || bytes.ContainsAny(field, "#=") || bytes.HasPrefix(field, []byte("//")) {
+			return false
+		}
+		last := field[len(field)-1]
+		afterName = last != ',' && last != ':'
+	}
+	return true
+}

@@ -1,0 +1,81 @@
+// Package fingerprint recognizes passages of known files in other text, without
+// keeping the files.
+//
+// Both sides are first reduced to symbols: one byte for each letter or digit,
+// with case folded. Spacing, punctuation and invisible characters vanish. A
+// [Cutter] hashes windows of a file's symbols, placed so that every passage
+// holds a whole one. A [Table] tries every position of a message, so it does
+// not matter where the message breaks its lines.
+package fingerprint
+
+import (
+	"slices"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Normalize appends the symbols of text to dst.
+func Normalize(dst, text []byte) []byte {
+	n := len(dst)
+	dst = slices.Grow(dst, len(text))[:n+len(text)]
+	for i := 0; i < len(text); {
+		symbol, size := asciiSymbols[text[i]&0x7f], 1
+		if text[i] >= utf8.RuneSelf {
+			symbol, size = wideSymbol(text[i:])
+		}
+		dst[n] = symbol
+		n += (int(symbol) + 0xff) >> 8 // 1 unless it is 0, with no branch to mispredict
+		i += size
+	}
+	return dst[:n]
+}
+
+// asciiSymbols holds 0 for the characters that vanish.
+const asciiSymbols = "" +
+	"\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00" +
+	"\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00" +
+	"\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00" +
+	"0123456789\x00\x00\x00\x00\x00\x00" +
+	"\x00abcdefghijklmnopqrstuvwxyz\x00\x00\x00\x00\x00" +
+	"\x00abcdefghijklmnopqrstuvwxyz\x00\x00\x00\x00\x00"
+
+// wideSymbol reads the non-ASCII character that text starts with.
+func wideSymbol(text []byte) (symbol byte, size int) {
+	r, size := utf8.DecodeRune(text)
+	switch {
+	case r == utf8.RuneError:
+		return 0, size
+	case r < 1<<16:
+		return basicPlane()[r], size
+	}
+	return fold(r), size
+}
+
+var basicPlane = sync.OnceValue(func() *[1 << 16]byte {
+	var symbols [1 << 16]byte
+	for r := range symbols {
+		symbols[r] = fold(rune(r))
+	}
+	return &symbols
+})
+
+func fold(r rune) byte {
+	switch {
+	case '！' <= r && r <= '～':
+		r += '!' - '！'
+	case '𝐀' <= r && r <= '𝚣': // thirteen styled alphabets
+		r = 'a' + (r-'𝐀')%26
+	case !unicode.IsLetter(r) && !unicode.IsDigit(r), unicode.Is(unicode.Other_Default_Ignorable_Code_Point, r):
+		return 0
+	}
+	switch r = unicode.ToLower(unicode.ToUpper(r)); {
+	case r < utf8.RuneSelf:
+		return asciiSymbols[r]
+	case r <= unicode.MaxLatin1:
+		// These vanish as invalid bytes do, so that a Latin-1 file matches
+		// whether its reader converted it or not.
+		return 0
+	}
+	return 0x80 | byte(r^r>>7)
+}

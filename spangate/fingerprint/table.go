@@ -1,0 +1,141 @@
+package fingerprint
+
+import (
+	"iter"
+	"slices"
+	"unsafe"
+)
+
+// Table finds windows in messages. It is one block of memory without pointers,
+// so a mapped file serves as a table at once.
+//
+// Almost every position of a message is dismissed by one load from the filter
+// of prefixes. The rest try each length against the filter of sums, and only
+// what passes both reaches a bucket. No input makes a position cost more.
+type Table struct {
+	data           []byte
+	prefixes, sums filter
+	windows        []Window // grouped by bucket
+	ends           []uint32 // bucket b is windows[ends[b]:ends[b+1]]
+}
+
+// windowsPerSlot gives a window 16 bits of each filter.
+const windowsPerSlot = 4
+
+func slots(count int) int { return count/windowsPerSlot + 1 }
+
+// TableSize is the number of bytes that a table of count windows takes.
+func TableSize(count int) int { return slots(count)*(8+8+4) + 4 + count*int(unsafe.Sizeof(Window{})) }
+
+// OpenTable reads a table of count windows in place. data must be aligned to
+// eight bytes and hold [TableSize] of them, in this machine's byte order.
+func OpenTable(data []byte, count int) *Table {
+	t, n := &Table{data: data[:TableSize(count)]}, slots(count)
+	t.prefixes, data = take[uint64](data, n)
+	t.sums, data = take[uint64](data, n)
+	t.windows, data = take[Window](data, count)
+	t.ends, _ = take[uint32](data, n+1)
+	return t
+}
+
+func take[T uint32 | uint64 | Window](data []byte, n int) (values []T, rest []byte) {
+	rest = data[n*int(unsafe.Sizeof(*new(T))):]
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), n), rest
+}
+
+// FillTable builds a table of the windows of all batches in data, which must
+// be zeroed and otherwise as for [OpenTable].
+func FillTable(data []byte, batches [][]Window) *Table {
+	t := OpenTable(data, Count(batches))
+	for _, batch := range batches {
+		for _, w := range batch {
+			t.prefixes.add(w.prefix)
+			t.sums.add(uint32(w.key >> 32))
+			t.ends[t.bucket(w.key)+1]++
+		}
+	}
+	for b := 1; b < len(t.ends); b++ {
+		t.ends[b] += t.ends[b-1]
+	}
+	next := slices.Clone(t.ends)
+	for _, batch := range batches {
+		for _, w := range batch {
+			b := t.bucket(w.key)
+			t.windows[next[b]] = w
+			next[b]++
+		}
+	}
+	return t
+}
+
+// NewTable is [FillTable] in memory of its own.
+func NewTable(batches [][]Window) *Table {
+	return FillTable(make([]byte, TableSize(Count(batches))), batches)
+}
+
+// Count returns the number of windows in all batches.
+func Count(batches [][]Window) int {
+	count := 0
+	for _, batch := range batches {
+		count += len(batch)
+	}
+	return count
+}
+
+// Windows returns all that the table holds. The caller must not change them.
+func (t *Table) Windows() []Window { return t.windows }
+
+// Matches yields each known window in symbols, with the symbols that it covers.
+func (t *Table) Matches(symbols []byte) iter.Seq2[Window, []byte] {
+	return func(yield func(Window, []byte) bool) {
+		for rest := t.skip(symbols); len(rest) >= minWindow; rest = t.skip(rest[1:]) {
+			hash := hashPrefix(rest)
+			for n := minWindow; ; n += windowStep {
+				if t.sums.has(uint32(hash >> 32)) {
+					if w, ok := t.find(hash); ok && !yield(w, rest[:n]) {
+						return
+					}
+				}
+				if n+windowStep > min(len(rest), maxWindow) {
+					break
+				}
+				hash = hashMore(hash, rest[n:])
+			}
+		}
+	}
+}
+
+// skip drops the leading positions at which no window can start.
+func (t *Table) skip(symbols []byte) []byte {
+	prefixes := t.prefixes
+	for len(symbols) >= minWindow && !prefixes.has(uint32(hashPrefix(symbols)>>32)) {
+		symbols = symbols[1:]
+	}
+	return symbols
+}
+
+func (t *Table) find(hash uint64) (Window, bool) {
+	b := t.bucket(hash)
+	end := min(int(t.ends[b+1]), len(t.windows))
+	for i := int(t.ends[b]); i < end; i++ {
+		if t.windows[i].Sum() == hash>>8 {
+			return t.windows[i], true
+		}
+	}
+	return Window{}, false
+}
+
+func (t *Table) bucket(hash uint64) uint64 { return t.sums.slot(uint32(hash >> 32)) }
+
+// filter is a Bloom filter that keeps all three bits of a hash in one word.
+type filter []uint64
+
+func (f filter) slot(hash uint32) uint64 { return uint64(hash) * uint64(len(f)) >> 32 }
+
+func (f filter) add(hash uint32) { f[f.slot(hash)] |= filterBits(hash) }
+
+func (f filter) has(hash uint32) bool { return filterBits(hash)&^f[f.slot(hash)] == 0 }
+
+func filterBits(hash uint32) uint64 {
+	return 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(uint64(hash)*odd2>>58)
+}

@@ -1,0 +1,171 @@
+package spangate
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"slices"
+	"sort"
+	"strings"
+
+	"postern/spangate/fingerprint"
+)
+
+// An index file is a header, a [fingerprint.Table], and the list of files:
+//
+//	 0  "postern index\n\x00\x00"
+//	16  version                      uint32
+//	20  CRC-32C of all that follows  uint32
+//	24  number of windows            uint64
+//	32  the table
+//	    root, included folders, files; see appendFiles
+//
+// Numbers are in the machine's byte order, so elsewhere the version is unknown.
+const (
+	indexMagic   = "postern index\n\x00\x00"
+	indexVersion = 1
+	headerSize   = 32
+)
+
+// errRebuild marks an index that only [Build] can repair.
+var errRebuild = errors.New("rebuild it with 'postern index'")
+
+// Index is what is known of the files below a root. It holds hashes, paths and
+// the names of declarations, and no other text.
+type Index struct {
+	tree    tree
+	files   []file // in order of path
+	table   *fingerprint.Table
+	release func() error
+}
+
+// file is one file of an index. The table numbers the lines of all files in one
+// sequence, in which this one's come after base.
+type file struct {
+	entry
+	state       state
+	base, lines int
+	outline     []byte // see appendOutline
+}
+
+type state uint8
+
+const (
+	complete   state = iota
+	unparsed         // text whose symbols wait for postern-symbols
+	unparsable       // text that is too large to parse, or that the parser failed on
+	notText
+	tooLarge
+	unreadable
+)
+
+func (s state) isText() bool { return s < notText }
+
+// String says why a file is not protected.
+func (s state) String() string {
+	switch s {
+	case notText:
+		return "binary"
+	case tooLarge:
+		return fmt.Sprintf("larger than %d MiB", MaxFileSize>>20)
+	}
+	return "unreadable"
+}
+
+// Root is the indexed folder.
+func (x *Index) Root() string { return x.tree.root }
+
+// Close releases the index's memory.
+func (x *Index) Close() error {
+	release := x.release
+	x.table, x.files, x.release = nil, nil, nil
+	if release == nil {
+		return nil
+	}
+	return release()
+}
+
+func (x *Index) file(name string) *file {
+	if i, ok := slices.BinarySearchFunc(x.files, name, func(f file, name string) int { return strings.Compare(f.path, name) }); ok {
+		return &x.files[i]
+	}
+	return nil
+}
+
+// locate returns the lines that a window of the table came from.
+func (x *Index) locate(w fingerprint.Window) Span {
+	f := x.files[sort.Search(len(x.files)-1, func(i int) bool { return x.files[i].base+x.files[i].lines >= int(w.Line) })]
+	start := int(w.Line) - f.base
+	return Span{f.path, start, start + w.MoreLines()}
+}
+
+// load maps an index file as it is, fresh or not.
+func load(name string) (*Index, error) {
+	source, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	info, err := source.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Mode().IsRegular() && info.Size() == 0 {
+		return nil, fmt.Errorf("the index %s is empty; %w", name, errRebuild)
+	}
+	magic := make([]byte, len(indexMagic))
+	if _, err := source.ReadAt(magic, 0); err != nil || string(magic) != indexMagic {
+		return nil, fmt.Errorf("%s is not a Postern index", name)
+	}
+	data, release, err := mapFile(source, int(info.Size()))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the index %s: %w", name, err)
+	}
+	x, err := decodeIndex(data)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("the index %s %w; %w", name, err, errRebuild), release())
+	}
+	x.release = release
+	return x, nil
+}
+
+func decodeIndex(data []byte) (*Index, error) {
+	damaged := errors.New("is damaged")
+	if len(data) < headerSize {
+		return nil, damaged
+	}
+	if version := binary.NativeEndian.Uint32(data[16:]); version != indexVersion {
+		return nil, fmt.Errorf("has version %d, and this program reads version %d", version, indexVersion)
+	}
+	count := binary.NativeEndian.Uint64(data[24:])
+	if binary.NativeEndian.Uint32(data[20:]) != checksum(data) ||
+		count > uint64(len(data)) || headerSize+fingerprint.TableSize(int(count)) > len(data) {
+		return nil, damaged
+	}
+	x := &Index{table: fingerprint.OpenTable(data[headerSize:], int(count))}
+	if !x.readFiles(data[headerSize+fingerprint.TableSize(int(count)):]) || count > 0 && len(x.files) == 0 {
+		return nil, damaged
+	}
+	return x, nil
+}
+
+// encodeIndex returns the bytes of an index. Windows are numbered across files.
+func encodeIndex(t tree, files []file, windows [][]fingerprint.Window) []byte {
+	list := appendFiles(nil, t, files)
+	count := fingerprint.Count(windows)
+	end := headerSize + fingerprint.TableSize(count)
+	data := make([]byte, end+len(list))
+	copy(data, indexMagic)
+	binary.NativeEndian.PutUint32(data[16:], indexVersion)
+	binary.NativeEndian.PutUint64(data[24:], uint64(count))
+	fingerprint.FillTable(data[headerSize:], windows)
+	copy(data[end:], list)
+	binary.NativeEndian.PutUint32(data[20:], checksum(data))
+	return data
+}
+
+func checksum(index []byte) uint32 {
+	return crc32.Checksum(index[24:], crc32.MakeTable(crc32.Castagnoli))
+}

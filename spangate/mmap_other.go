@@ -1,0 +1,12 @@
+//go:build !unix
+
+package spangate
+
+import "os"
+
+// mapFile reads the file, since a mapped one could not be replaced here.
+func mapFile(file *os.File, size int) (data []byte, release func() error, err error) {
+	data = make([]byte, size)
+	_, err = file.ReadAt(data, 0)
+	return data, func() error { return nil }, err
+}

@@ -1,0 +1,142 @@
+package spangate
+
+import (
+	"errors"
+	"sync"
+
+	"postern/spangate/disguise"
+)
+
+// Config says what a tripwire protects, and what may leave all the same.
+type Config struct {
+	Options
+	Spans   []Span   // paths may be absolute, or start at the root or the working folder
+	Receipt *Receipt // may be nil
+	Signers []Key    // the keys that may have signed Receipt
+}
+
+// Leak names the lines that a blocked message carried. It holds none of their text.
+type Leak struct{ Span }
+
+// Tripwire checks the messages of one conversation. It is safe for concurrent use.
+type Tripwire struct {
+	root Hash
+
+	mu        sync.Mutex
+	index     *Index // nil once closed
+	edits     *edits
+	served    *served
+	joiner    disguise.Joiner
+	unwrapper disguise.Unwrapper
+}
+
+// Arm opens an index, refreshing it if it is stale, and reads the served spans.
+func Arm(c Config) (*Tripwire, error) {
+	index, report, err := Open(c.Options)
+	if err != nil {
+		return nil, err
+	}
+	served, err := readServed(c, index.Root())
+	if err != nil {
+		return nil, errors.Join(err, index.Close())
+	}
+	if report.Files == 0 {
+		c.warnf("the tripwire has nothing to protect yet: %s holds no text files", index.Root())
+	}
+	served.learn(index.table)
+	return &Tripwire{root: newMerkleTree(served.leaves).root(), index: index, edits: newEdits(index), served: served}, nil
+}
+
+// Root is the Merkle root of the served spans, as a receipt for them has it.
+func (t *Tripwire) Root() string { return t.root.String() }
+
+// Check examines one outgoing message, which must be valid JSON. Messages must
+// come in the order in which they are sent: one that passes may be the first
+// part of a passage that a later one completes. One that does not is forgotten.
+//
+// An error means that the message could not be examined, and must be refused.
+func (t *Tripwire) Check(message []byte) (*Leak, error) {
+	return t.check(func() [][]byte { return t.joiner.Join(message) })
+}
+
+// CheckText is [Tripwire.Check] for plain text.
+func (t *Tripwire) CheckText(text []byte) (*Leak, error) {
+	return t.check(func() [][]byte { return t.joiner.JoinText(text) })
+}
+
+func (t *Tripwire) check(join func() [][]byte) (*Leak, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.index == nil {
+		return nil, errors.New("the tripwire is closed")
+	}
+	if changed, err := t.edits.look(); err != nil {
+		return nil, err
+	} else if changed {
+		t.served.learn(t.edits.index.table)
+	}
+	leak, err := t.examine(join()...)
+	// What has already left must not block what follows it, and it would once
+	// an edit has put the same text into a file.
+	if (leak != nil || err != nil) && t.joiner.Forget(t.trips) {
+		leak, err = t.examine(join()...)
+	}
+	if leak == nil && err == nil {
+		t.joiner.Sent()
+	}
+	return leak, err
+}
+
+func (t *Tripwire) trips(text []byte) bool {
+	leak, err := t.examine(text)
+	return leak != nil || err != nil
+}
+
+func (t *Tripwire) examine(texts ...[]byte) (leak *Leak, err error) {
+	err = t.unwrapper.Unwrap(texts, func(symbols []byte) bool {
+		// Edits come first: their line numbers are the current ones.
+		for _, index := range [...]*Index{t.edits.index, t.index} {
+			if index != nil && leak == nil {
+				leak = t.find(index, symbols)
+			}
+		}
+		return leak == nil
+	})
+	return leak, err
+}
+
+// find returns the first unserved passage in symbols, as far as it runs on.
+func (t *Tripwire) find(index *Index, symbols []byte) *Leak {
+	const (
+		gap    = 8    // lines without a window that a passage may span
+		enough = 4096 // matches after which its end no longer matters
+	)
+	var leak *Leak
+	matches := 0
+	for window, matched := range index.table.Matches(symbols) {
+		if t.served.covers(window, matched) {
+			continue
+		}
+		switch span := index.locate(window); {
+		case leak == nil:
+			leak = &Leak{span}
+		case span.Path == leak.Path && leak.Start <= span.Start && span.Start <= leak.End+gap:
+			leak.End = max(leak.End, span.End)
+		}
+		if matches++; matches == enough {
+			break
+		}
+	}
+	return leak
+}
+
+// Close releases the index. Every later check fails.
+func (t *Tripwire) Close() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	index := t.index
+	if t.index = nil; index == nil {
+		return nil
+	}
+	return index.Close()
+}
