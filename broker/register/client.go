@@ -186,3 +186,22 @@ func (c Client) headersKey() string {
 	}
 	return "headers"
 }
+
+// localType is the "type" of an entry that has a command.
+func (c Client) localType() string {
+	if c == OpenCode {
+		return "local"
+	}
+	return "stdio"
+}
+
+// remoteType is the "type" for a URL when no note says what it was.
+func (c Client) remoteType() string {
+	switch c {
+	case OpenCode:
+		return "remote"
+	case Cline:
+		return "streamableHttp"
+	}
+	return "http"
+}

@@ -22,6 +22,7 @@ type Config struct {
 	Entries []Entry
 
 	text   []byte
+	root   *node
 	syntax syntax
 }
 
@@ -54,18 +55,11 @@ func Open(path string) (*Config, error) {
 
 // with returns the config as it would be with another text.
 func (c Config) with(text []byte) (*Config, error) {
-	var root *node
-	var err error
-	c.text, c.Entries = text, nil
-	if strings.EqualFold(filepath.Ext(c.File.Path), ".toml") {
-		root, c.syntax, err = parseTOML(text)
-	} else {
-		root, err = jsonedit.Parse(text)
-		c.syntax = jsonSyntax{text}
-	}
+	root, syntax, err := c.parse(text)
 	if err != nil {
 		return nil, err
 	}
+	c.text, c.root, c.syntax, c.Entries = text, root, syntax, nil
 	if root != nil && root.Kind != jsonedit.Object {
 		return nil, jsonedit.ErrorAt(text, root.Start, "a config is an object, between braces")
 	}
@@ -75,6 +69,16 @@ func (c Config) with(text []byte) (*Config, error) {
 		}
 	}
 	return &c, nil
+}
+
+func (c *Config) isTOML() bool { return strings.EqualFold(filepath.Ext(c.File.Path), ".toml") }
+
+func (c *Config) parse(text []byte) (*node, syntax, error) {
+	if c.isTOML() {
+		return parseTOML(text)
+	}
+	root, err := jsonedit.Parse(text)
+	return root, jsonSyntax{text}, err
 }
 
 // A serverList is an object whose members are entries.

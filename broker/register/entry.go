@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"postern/broker/remote"
+	"postern/broker/remote/endpoint"
 	"postern/internal/jsonedit"
 )
 
@@ -170,18 +172,20 @@ func (e *Entry) readRemote() {
 	if entry.Get("type").String() == "sse" {
 		e.Transport = "sse"
 	}
+	_, urlErr := endpoint.Parse(e.URL)
 	switch {
 	case entry.Get("type").String() == "ws" || strings.HasPrefix(e.URL, "ws"):
 		e.Problem = "Postern does not speak WebSocket"
+	case urlErr != nil && !placeholder().MatchString(e.URL):
+		e.Problem = urlErr.Error()
 	case entry.Get("headersHelper") != nil, cmp.Or(entry.Get("authProviderType").String(), "dynamic_discovery") != "dynamic_discovery":
 		e.Problem = "the client works out its credentials, which Postern cannot do; give it a header instead"
 	}
 }
 
 func isPostern(command string) bool {
-	name := strings.ToLower(command[strings.LastIndexAny(command, `/\`)+1:])
 	self, _ := os.Executable()
-	return strings.TrimSuffix(name, ".exe") == "postern" || sameFile(command, self)
+	return programName(command) == "postern" || sameFile(command, self)
 }
 
 func (e *Entry) readBrokered() {
@@ -195,9 +199,9 @@ func (e *Entry) readBrokered() {
 		e.URL = e.shape.env.Get(variable).String()
 	}
 	for _, source := range e.ServeArgs.All("header-env") {
-		header, variable, _ := strings.Cut(source, "=")
+		header, scheme, variable := remote.SplitSource(source)
 		if value := e.shape.env.Get(variable); value != nil {
-			e.Headers = append(e.Headers, header+": "+value.Text)
+			e.Headers = append(e.Headers, header+": "+scheme+value.Text)
 		} else {
 			e.HeaderEnv = append(e.HeaderEnv, source)
 		}

@@ -11,13 +11,12 @@ import (
 	"strings"
 	"sync"
 
-	"postern/internal/textfile"
+	"postern/broker/remote"
+	"postern/internal/jsonedit"
+	"postern/internal/userpath"
 )
 
-const (
-	nameCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
-	maxValueFile   = 1 << 20
-)
+const nameCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 // placeholder matches what any client expands: ${…}, {env:…}, {file:…} and $NAME.
 var placeholder = sync.OnceValue(func() *regexp.Regexp {
@@ -46,9 +45,8 @@ func (e Entry) Expand(lookup func(string) (string, bool)) (Entry, error) {
 		}
 	}
 	for _, source := range e.HeaderEnv {
-		header, variable, _ := strings.Cut(source, "=")
-		scheme := variable[:strings.LastIndexByte(variable, ' ')+1]
-		if value, _ := lookup(variable[len(scheme):]); value != "" {
+		header, scheme, variable := remote.SplitSource(source)
+		if value, _ := lookup(variable); value != "" {
 			e.Headers = append(e.Headers, header+": "+scheme+value)
 		}
 	}
@@ -114,11 +112,22 @@ func (c Client) expands(spelled string) bool {
 	return c != OpenCode
 }
 
+// reference spells the placeholder for a variable.
+func (c Client) reference(variable string) string {
+	switch c {
+	case OpenCode:
+		return "{env:" + variable + "}"
+	case Cursor, VSCode, Windsurf, Cline:
+		return "${env:" + variable + "}"
+	}
+	return "${" + variable + "}"
+}
+
 func (x *expander) value(inner string) (string, bool) {
 	home, _ := os.UserHomeDir()
 	if path, isFile := strings.CutPrefix(inner, "file:"); isFile {
-		text, err := textfile.Read(resolve(path, filepath.Dir(x.entry.Path)), maxValueFile)
-		return strings.TrimSpace(string(text)), err == nil
+		text, err := readValues(path, filepath.Dir(x.entry.Path))
+		return strings.TrimSpace(text), err == nil
 	}
 	switch inner {
 	case "userHome":
@@ -135,16 +144,17 @@ func (x *expander) value(inner string) (string, bool) {
 	return cmp.Or(value, fallback), set || hasFallback
 }
 
-// resolve makes a path absolute, taking ~ for the home folder.
-func resolve(path, dir string) string {
-	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/")) {
-		return filepath.Join(home, path[1:])
+// readValues reads a file that an entry names.
+func readValues(path, dir string) (string, error) {
+	path, err := userpath.Expand(path, dir)
+	if err != nil {
+		return "", err
 	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
+	file, err := jsonedit.Open(path)
+	if err != nil {
+		return "", err
 	}
-	path, _ = filepath.Abs(filepath.Join(dir, path))
-	return path
+	return string(file.Text), nil
 }
 
 // assignment matches one variable of a dotenv file. A quoted value may span lines.
@@ -156,12 +166,12 @@ func (x *expander) envFile() ([]string, error) {
 	if x.entry.EnvFile == "" {
 		return nil, nil
 	}
-	text, err := textfile.Read(resolve(x.one(x.entry.EnvFile), cmp.Or(x.entry.Project, filepath.Dir(x.entry.Path))), maxValueFile)
+	text, err := readValues(x.one(x.entry.EnvFile), cmp.Or(x.entry.Project, filepath.Dir(x.entry.Path)))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read its envFile: %w", err)
 	}
 	var variables []string
-	for _, match := range assignment().FindAllStringSubmatch(string(text), -1) {
+	for _, match := range assignment().FindAllStringSubmatch(text, -1) {
 		variables = append(variables, match[1]+"="+strings.ReplaceAll(match[2], `\n`, "\n")+match[3]+strings.TrimSpace(match[4]))
 	}
 	return variables, nil

@@ -84,3 +84,27 @@ func (f Flags) Without(names ...string) Flags {
 		return slices.Contains(names, name)
 	})...)
 }
+
+// The flags that are changed as a set.
+var (
+	ToolFlags  = []string{"allow-tool", "ask-tool"}
+	GrantFlags = []string{"allow-read", "allow-write", "allow-host", "pass-env"}
+)
+
+// Override returns f with the changes that given asks for. Any tool replaces all
+// tools and any grant all grants, so that a narrower one never leaves a wider one
+// behind. Another flag replaces only itself.
+func (f Flags) Override(given Flags) Flags {
+	for _, set := range [][]string{ToolFlags, GrantFlags} {
+		if given.Has(set...) {
+			f = f.Without(set...)
+		}
+	}
+	var names []string
+	for _, flag := range given.split() {
+		name, _ := flag.first()
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	return append(f.Without(slices.Compact(names)...), given...)
+}

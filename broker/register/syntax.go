@@ -26,6 +26,8 @@ type syntax interface {
 	// remove undoes add.
 	remove(object *node, members ...*node) []edit
 	rename(member *node, key string) []edit
+	// dotted reports whether each member of an object repeats the object's key.
+	dotted(object *node) bool
 	// extent covers all that belongs to a member's value.
 	extent(member *node) span
 }
@@ -45,6 +47,8 @@ func (s jsonSyntax) remove(object *node, members ...*node) []edit {
 func (jsonSyntax) rename(member *node, key string) []edit {
 	return []edit{{Start: member.KeyStart, End: member.KeyEnd, Text: quote(key)}}
 }
+
+func (jsonSyntax) dotted(*node) bool { return false }
 
 func (jsonSyntax) extent(n *node) span { return span{n.Start, n.End} }
 

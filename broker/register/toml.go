@@ -195,9 +195,13 @@ func (s *tomlSyntax) rename(member *node, key string) []edit {
 	return edits
 }
 
+func (s *tomlSyntax) dotted(table *node) bool {
+	return len(table.Children) > 0 && !s.places[table].inline && s.text[s.skipFiller(table.KeyEnd)] == '.'
+}
+
 func (s *tomlSyntax) extent(n *node) span {
 	if lines := s.places[n].lines; len(lines) > 0 {
-		return span{lines[0].start, lines[len(lines)-1].end}
+		return span{lines[0].start, s.skipFiller(lines[len(lines)-1].end)}
 	}
 	return span{n.Start, n.End}
 }

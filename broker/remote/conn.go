@@ -76,9 +76,9 @@ type Conn struct {
 	output  *io.PipeReader
 	emitter *io.PipeWriter
 
-	// Only Write uses these.
-	partial []byte
-	barrier <-chan struct{} // closed once the latest step of the handshake is over
+	writable    context.Context
+	stopWriting context.CancelFunc
+	barrier     <-chan struct{} // closed once the latest step of the handshake is over; only Write uses it
 
 	mu         sync.Mutex
 	pending    map[wire.Key]*call
@@ -108,6 +108,7 @@ func Dial(config Config) (*Conn, error) {
 		c.tokens = oauth.NewTokens(config.State, target, c.client)
 	}
 	c.ctx, c.stop = context.WithCancelCause(context.Background())
+	c.writable, c.stopWriting = context.WithCancel(c.ctx)
 	c.output, c.emitter = io.Pipe()
 	c.params.byTool = map[string][]param{}
 	return c, nil
@@ -116,17 +117,11 @@ func Dial(config Config) (*Conn, error) {
 // Read returns the server's frames, each ending in a line feed.
 func (c *Conn) Read(p []byte) (int, error) { return c.output.Read(p) }
 
-// Write sends each whole frame in p, and keeps the start of an unfinished one.
-// It does not wait for the server, and must not be called concurrently.
+// Write sends whole frames. It does not wait for the server, and must not be
+// called concurrently.
 func (c *Conn) Write(p []byte) (int, error) {
-	for line := range bytes.Lines(p) {
-		c.partial = append(c.partial, line...)
-		if line[len(line)-1] != '\n' {
-			break
-		}
-		frame := c.partial
-		c.partial = nil
-		if err := c.accept(frame); err != nil {
+	for frame := range bytes.Lines(p) {
+		if err := c.accept(bytes.Clone(frame)); err != nil {
 			return 0, err
 		}
 	}
@@ -142,7 +137,7 @@ func (c *Conn) accept(frame []byte) error {
 		return nil
 	}
 	weight := int64(frameLoad + len(frame))
-	if c.ctx.Err() != nil || c.load.Acquire(c.ctx, weight) != nil {
+	if c.load.Acquire(c.writable, weight) != nil {
 		return errStopped
 	}
 	call := c.newCall(message, false)
@@ -164,6 +159,7 @@ func (c *Conn) accept(frame []byte) error {
 
 // CloseWrite says that no more frames follow. Read ends once all calls have.
 func (c *Conn) CloseWrite() error {
+	c.stopWriting()
 	c.mu.Lock()
 	for _, call := range c.pending {
 		if call.isSubscription() {

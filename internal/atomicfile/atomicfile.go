@@ -14,6 +14,12 @@ import (
 // Replace gives path the content data. A symbolic link is followed and stays,
 // and an existing file keeps its mode and owner; a new one gets perm.
 func Replace(path string, data []byte, perm fs.FileMode) error {
+	return ReplaceIf(path, data, perm, func() error { return nil })
+}
+
+// ReplaceIf is [Replace], unless check fails. It runs at the last moment, when
+// data is already on disk.
+func ReplaceIf(path string, data []byte, perm fs.FileMode, check func() error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
@@ -30,6 +36,9 @@ func Replace(path string, data []byte, perm fs.FileMode) error {
 	return publish(path, data, perm, func(temp string) error {
 		if old != nil {
 			keepOwner(temp, old)
+		}
+		if err := check(); err != nil {
+			return err
 		}
 		return os.Rename(temp, path)
 	})

@@ -91,11 +91,8 @@ func (f *File) Save(text []byte, dir state.Dir) (backup string, err error) {
 			return "", fmt.Errorf("cannot back up %s: %w", f.Path, err)
 		}
 	}
-	if err := f.unchanged(); err != nil {
-		return "", err
-	}
 	raw := f.encode(text)
-	if err := atomicfile.Replace(f.Path, raw, 0o600); err != nil {
+	if err := atomicfile.ReplaceIf(f.Path, raw, 0o600, f.unchanged); err != nil {
 		return "", err
 	}
 	f.Text, f.raw = text, raw

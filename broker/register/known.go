@@ -1,0 +1,71 @@
+package register
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+
+	"postern/internal/atomicfile"
+	"postern/internal/state"
+)
+
+// A bookmark leads back to a config that was registered, wherever it is.
+type bookmark struct {
+	Version int    `json:"version"`
+	Path    string `json:"path"`
+}
+
+const bookmarkVersion = 1
+
+func remember(dir state.Dir, path string) error {
+	text, err := json.Marshal(bookmark{bookmarkVersion, path})
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir.Path("configs"), 0o700); err != nil {
+		return err
+	}
+	err = atomicfile.Create(dir.Path("configs", state.FileName(path)+".json"), append(text, '\n'), 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
+}
+
+// Known returns the configs that [Discover] finds from the working folder, and
+// those registered from anywhere else. It returns them even with an error.
+func Known(dir state.Dir) ([]string, error) {
+	home, homeErr := os.UserHomeDir()
+	here, hereErr := os.Getwd()
+	paths, err := Discover(home, here), errors.Join(homeErr, hereErr)
+	names, _ := fs.Glob(os.DirFS(dir.Path("configs")), "*.json") // the pattern is valid
+	for _, name := range names {
+		var mark bookmark
+		file := filepath.Join(dir.Path("configs"), name)
+		text, readErr := os.ReadFile(file)
+		if readErr != nil || json.Unmarshal(text, &mark) != nil || mark.Version != bookmarkVersion {
+			err = errors.Join(err, fmt.Errorf("%s is not a bookmark of version %d; delete it", file, bookmarkVersion))
+			continue
+		}
+		paths = append(paths, mark.Path)
+	}
+	return distinctFiles(paths), err
+}
+
+// Others returns the entries of every known config but c. It is for advice, so
+// it passes over a config that cannot be read; `postern status` reports those.
+func (c *Config) Others(dir state.Dir) []Entry {
+	paths, _ := Known(dir)
+	var others []Entry
+	for _, path := range paths {
+		if !sameFile(path, c.File.Path) {
+			entries, _ := Load(path)
+			others = append(others, entries...)
+		}
+	}
+	return others
+}

@@ -1,0 +1,112 @@
+package register
+
+import (
+	"bytes"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// RestoreFlag names the flag of serve that serve ignores. Its values are notes
+// of the form KEY=VALUE, on what else the original entry had:
+//
+//	args=[], args=null   an "args" without arguments
+//	type=TYPE            the "type" of a remote entry
+//	url=KEY              the key of its URL, if that was not "url"
+const RestoreFlag = "restore"
+
+// targetFlags say which server serve stands in front of. They come from the entry.
+var targetFlags = []string{"url", "url-env", "header-env", RestoreFlag}
+
+// Wrapping says how to broker one entry.
+type Wrapping struct {
+	Postern string // the command
+	Flags   Flags  // serve's, less those that the entry itself determines
+}
+
+// Wrap returns the config's text with the entries at the given indexes behind
+// `postern serve`. One that is already brokered is unwrapped first. Wrap fails
+// rather than return a text from which [Config.Unwrap] would not give back the
+// present bytes.
+func (c *Config) Wrap(wrappings map[int]Wrapping) ([]byte, error) {
+	indexes := slices.Sorted(maps.Keys(wrappings))
+	bare, err := c.unwrap(indexes)
+	if err != nil {
+		return nil, err
+	}
+	layouts := map[int]string{}
+	// Adding a layout may change the plain result that it refers to, but only once.
+	for range 3 {
+		wrapped, err := bare.rewrite(indexes, func(p *plan, i int) error { return p.wrap(bare.Entries[i], wrappings[i], layouts[i]) })
+		if err != nil {
+			return nil, err
+		}
+		restored, err := wrapped.unwrap(indexes)
+		if err != nil {
+			return nil, err
+		}
+		if bytes.Equal(restored.text, bare.text) {
+			return wrapped.text, nil
+		}
+		for _, i := range indexes {
+			if want, got := bare.entryText(i), restored.entryText(i); !bytes.Equal(want, got) {
+				layouts[i] = encodeLayout(want, got)
+			}
+		}
+	}
+	return nil, errLayout
+}
+
+func (p *plan) wrap(e Entry, w Wrapping, layout string) error {
+	if e.Problem != "" {
+		return errors.New(e.Problem)
+	}
+	flags := w.Flags.Without(targetFlags...)
+	if e.shape.url != nil {
+		p.wrapRemote(e, w.Postern, flags, layout)
+	} else {
+		p.wrapLocal(e.shape, w.Postern, flags)
+	}
+	return nil
+}
+
+// serveItems spells "serve" and its flags, a flag and its value to an item, so
+// that a list with an element on each line gets a flag on each line.
+func serveItems(flags Flags) []string {
+	items := []string{quote("serve")}
+	for _, flag := range flags.split() {
+		words := slices.Clone(flag)
+		for i, word := range words {
+			words[i] = quote(word)
+		}
+		items = append(items, strings.Join(words, ", "))
+	}
+	return items
+}
+
+// wrapLocal only inserts, and moves the program's own bytes behind "--".
+func (p *plan) wrapLocal(s shape, postern string, flags Flags) {
+	switch {
+	case s.args == nil:
+	case isNull(s.args):
+		flags = flags.With(RestoreFlag, "args=null")
+	case len(s.args.Children) == 0:
+		flags = flags.With(RestoreFlag, "args=[]")
+	}
+	items := append(serveItems(flags), quote("--"))
+	if s.oneArray() {
+		p.do(s.args.Prepend(p.text, append([]string{quote(postern)}, items...)...))
+		return
+	}
+	items = append(items, p.spelling(s.program))
+	p.do(s.program.Replace(quote(postern)))
+	switch {
+	case s.args == nil:
+		p.do(p.syntax.add(s.holder, s.program, member{"args", array(items)}))
+	case isNull(s.args):
+		p.do(s.args.Replace(array(items)))
+	default:
+		p.do(s.args.Prepend(p.text, items...))
+	}
+}
