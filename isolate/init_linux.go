@@ -1,0 +1,134 @@
+package isolate
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// start prepares the sandbox and starts the command in it.
+func (s *supervisor) start() error {
+	// Orphans come to the init, so that it can find them all at the end.
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	if s.tier == None {
+		return s.startUnconfined(&syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL})
+	}
+	// Whatever the caller itself inherited ends here.
+	if err := unix.CloseRange(initChannel, math.MaxInt32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
+		return unsupported("close_range", err)
+	}
+	// When memory runs out, the kernel should pick the sandbox before the desktop.
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0)
+	prepare := s.prepareNamespaces
+	if s.tier == Landlock {
+		prepare = s.prepareTemp
+	}
+	if err := prepare(); err != nil {
+		return err
+	}
+	// The command has the same user id. This closes the init's memory and descriptors to it.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return err
+	}
+	return s.startConfined()
+}
+
+func (s *supervisor) prepareNamespaces() error {
+	// Under Ubuntu's AppArmor rule the namespaces exist, and the first use of one fails.
+	if err := unix.Sethostname([]byte(hostname)); err != nil {
+		return unsupported("sethostname", err)
+	}
+	if err := raiseLoopback(); err != nil {
+		return unsupported("loopback", err)
+	}
+	if err := limitRootProcesses(s.limits.Processes); err != nil {
+		s.notify(Notice{NoticeUnguarded, "", "the process limit does not bind root here: " + err.Error()})
+	}
+	if _, err := enterView(s.mounts, s.limits); err != nil {
+		return err
+	}
+	return s.prepareNetwork()
+}
+
+// prepareTemp gives the landlock tier a folder for TMPDIR that lasts as long as the sandbox.
+func (s *supervisor) prepareTemp() error {
+	temp, err := os.MkdirTemp("", "postern-tmp-")
+	if err != nil {
+		return fmt.Errorf("cannot create the sandbox's temporary folder: %w", err)
+	}
+	s.mounts = append(s.mounts, mount{kind: mountTemp, path: realPath(temp)})
+	s.env = setenv(s.env, "TMPDIR="+temp)
+	s.finish = append(s.finish, func() {
+		_ = filepath.WalkDir(temp, func(path string, entry fs.DirEntry, _ error) error {
+			if entry != nil && entry.IsDir() {
+				_ = os.Chmod(path, 0o700) // a read-only folder cannot be emptied
+			}
+			return nil
+		})
+		os.RemoveAll(temp)
+	})
+	return nil
+}
+
+// endDescendants returns when the init has no descendant left.
+func (s *supervisor) endDescendants() {
+	for {
+		if _, err := unix.Wait4(-1, nil, unix.WNOHANG|unix.WALL, nil); errors.Is(err, unix.ECHILD) {
+			return
+		}
+		if s.tier == Full && os.Getpid() == 1 {
+			_ = unix.Kill(-1, unix.SIGKILL) // all others in this PID namespace, at once
+			_, _ = unix.Wait4(-1, nil, unix.WALL, nil)
+			continue
+		}
+		// A child's id cannot be reused before it is reaped, so only children
+		// are killed. Theirs become the init's for the next round.
+		var killed []int
+		for pid, process := range processes() {
+			if process.parent != os.Getpid() {
+				continue
+			}
+			_ = unix.Kill(-pid, unix.SIGKILL) // the group that it leads, if any
+			if unix.Kill(pid, unix.SIGKILL) == nil {
+				killed = append(killed, pid)
+			} else {
+				return // it became another user's, as through sudo with no sandbox
+			}
+		}
+		for _, pid := range killed {
+			_, _ = unix.Wait4(pid, nil, unix.WALL, nil)
+		}
+	}
+}
+
+type processStat struct{ parent int }
+
+// processes returns the processes in /proc by id.
+func processes() map[int]processStat {
+	all := map[int]processStat{}
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		// "PID (NAME) STATE PARENT …", where the process chooses NAME.
+		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
+		if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > 1 {
+			all[pid] = processStat{atoi(string(fields[1]))}
+		}
+	}
+	return all
+}
+
+func (s *supervisor) notify(n Notice) { _ = s.send(msgNotice, []string{n.Kind, n.Path, n.Detail}) }

@@ -1,0 +1,110 @@
+package isolate
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const receiveFlags = unix.MSG_CMSG_CLOEXEC
+
+// ownExecutable is right even after an upgrade has replaced the file.
+func ownExecutable() (string, error) { return "/proc/self/exe", nil }
+
+func socketPair() ([2]int, error) {
+	return unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+}
+
+// startConfined tries the full tier for real, and the landlock tier only if
+// the host refused that. A fault in the spec never weakens the sandbox.
+func startConfined(spec *Spec) (*Process, error) {
+	abi := landlockABI(spec.Assume)
+	if spec.Mode == Required && abi < abiRefer {
+		return nil, errors.New("--isolate=required, but this kernel lacks Landlock; " + landlockRemedy)
+	}
+	p, err := startTier(spec, Full, abi)
+	refusal, refused := errors.AsType[unsupportedError](err)
+	if !refused {
+		return p, err
+	}
+	why := fmt.Sprintf("this host does not allow user namespaces (%v); %s", refusal, namespaceRemedy())
+	switch {
+	case spec.Mode == Required:
+		return nil, errors.New("--isolate=required, but " + why)
+	case abi == 0:
+		return nil, fmt.Errorf("no sandbox is possible: the kernel lacks Landlock, and %s. --isolate=off runs without a sandbox", why)
+	case spec.Network != nil && !spec.OpenNetwork && !spec.Network.Needs().Optional:
+		return nil, errors.New("--allow-host and --publish need the full sandbox, but " + why)
+	}
+	if p, err = startTier(spec, Landlock, abi); err != nil {
+		return nil, err
+	}
+	p.Fallback = why
+	return p, nil
+}
+
+func startTier(spec *Spec, tier Tier, abi int) (*Process, error) {
+	attr := &syscall.SysProcAttr{Setsid: true}
+	if tier == Full {
+		if spec.Assume.NoNamespaces {
+			return nil, unsupportedError{errors.New("assumed")}
+		}
+		attr.Cloneflags = namespaces
+		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
+		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
+		// These hold inside the new namespaces only, and for the init only.
+		attr.AmbientCaps = []uintptr{
+			unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_NET_RAW, unix.CAP_SETPCAP, unix.CAP_SYS_PTRACE,
+		}
+	}
+	p, err := spawnInit(spec, attr)
+	if err != nil {
+		if tier == Full && !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.ENOMEM) && !errors.Is(err, unix.EMFILE) {
+			err = unsupportedError{errors.Unwrap(err)}
+		}
+		return nil, err
+	}
+	plan, err := newPlan(spec, tier, abi)
+	if err != nil {
+		p.dismiss()
+		return nil, err
+	}
+	p.Missing = missing(plan)
+	return p.run(spec, plan)
+}
+
+const namespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
+
+func newPlan(spec *Spec, tier Tier, abi int) (*plan, error) {
+	if tier == Full && abi < abiRefer {
+		abi = 0 // it would forbid moving a file to another folder, and the mounts do its job
+	}
+	p := &plan{
+		tier: tier, abi: abi, path: spec.Program.Path, args: spec.Program.Args, dir: realPath(spec.Dir),
+		limits: spec.Limits.withDefaults(), openNetwork: spec.OpenNetwork && tier == Landlock,
+	}
+	l, err := newLayout(spec, p)
+	if err != nil {
+		return nil, err
+	}
+	if tier == Full && spec.Network != nil {
+		needs := spec.Network.Needs()
+		p.listen = needs.Listen
+		for _, prefix := range needs.Local {
+			p.local = append(p.local, prefix.String())
+		}
+		for _, path := range slices.Sorted(maps.Keys(needs.Files)) {
+			l.add(mount{mountFile, path, needs.Files[path]})
+		}
+	}
+	p.mounts = l.finish()
+	p.env = setenv(spec.Env, spec.Program.Env...)
+	p.env = setenv(p.env, "HOME="+l.home, "TMPDIR=/tmp", "PATH="+strings.Join(l.searchPath(spec), ":"))
+	return p, nil
+}
