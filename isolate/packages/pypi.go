@@ -1,0 +1,130 @@
+package packages
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+type pypi struct{}
+
+func (pypi) prefix() string { return "pypi:" }
+func (pypi) bin() string    { return "bin" }
+
+func (pypi) identity(spec string) string {
+	name, location := pypiOrigin(spec)
+	if bare, ok := bareURL(location); ok {
+		return bare
+	}
+	return cmp.Or(location, normalize(name))
+}
+
+func (pypi) plan(r *Request, env []string, target, cache string) (*plan, error) {
+	uv, err := lookPath("uv", env)
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{}
+	if p.runtime, err = findPython(uv, r.python, env); err != nil {
+		return nil, err
+	}
+	settings, err := readUVSettings(r, env)
+	if err != nil {
+		return nil, err
+	}
+	install, err := settings.applyTo(p)
+	if err != nil {
+		return nil, err
+	}
+	common := []string{"--cache-dir=" + cache, "--no-python-downloads", "--no-progress"}
+	// The environment is moved into the server's home afterwards.
+	p.steps = []step{{argv: slices.Concat([]string{uv, "venv", "--no-config", "--no-project", "--relocatable", "--python=" + p.runtime, target}, common)}}
+	if len(r.specs) == 0 {
+		return p, nil
+	}
+	install.argv = slices.Concat([]string{uv, "pip", "install", "--python=" + target}, common, settings.options)
+	if settings.hasCredentials {
+		// To build a package runs its code, which could then read the credentials.
+		install.argv = append(install.argv, "--only-binary=:all:")
+		p.advice = "Your index has credentials, so only wheels are installed. To let one package's build see them, give uvx --no-binary-package NAME."
+	}
+	for _, spec := range r.specs {
+		_, location := pypiOrigin(spec)
+		p.reach(location)
+	}
+	install.argv = slices.Concat(install.argv, []string{"--"}, r.specs)
+	p.steps = append(p.steps, install)
+	return p, nil
+}
+
+// findPython asks uv on the host, where the user's interpreters are. No code of
+// a package or a project is involved.
+func findPython(uv, version string, env []string) (string, error) {
+	find := exec.Command(uv, "python", "find", "--system", "--no-project", "--no-python-downloads")
+	if version != "" {
+		find.Args = append(find.Args, "--", version)
+	}
+	var problem bytes.Buffer
+	find.Dir, find.Env, find.Stderr = "/", env, &problem
+	out, err := find.Output()
+	if err != nil {
+		return "", fmt.Errorf("uv finds no Python to run the package with: %s\nRun '%s' once",
+			cmp.Or(strings.TrimSpace(problem.String()), err.Error()), strings.TrimSpace("uv python install "+version))
+	}
+	return filepath.EvalSymlinks(strings.TrimSpace(string(out)))
+}
+
+func (p pypi) inspect(r *Request, installed fs.FS) (resolved, error) {
+	found := resolved{Package: "python", Command: r.command}
+	if len(r.specs) == 0 {
+		return found, nil
+	}
+	wanted, location := pypiOrigin(r.specs[0])
+	records, err := fs.Glob(installed, "lib/*/site-packages/*.dist-info")
+	if err != nil {
+		return resolved{}, err
+	}
+	for _, record := range records {
+		name, version, _ := strings.Cut(strings.TrimSuffix(path.Base(record), ".dist-info"), "-")
+		_, notDirect := fs.Stat(installed, path.Join(record, "direct_url.json"))
+		if normalize(name) != normalize(wanted) && (wanted != "" || notDirect != nil) {
+			continue
+		}
+		found.Package, found.Command = normalize(name)+"=="+version, cmp.Or(r.command, name)
+		if location == "" {
+			extras := r.specs[0][len(wanted) : len(wanted)+strings.IndexByte(r.specs[0][len(wanted):], ']')+1]
+			found.Pin = wanted + extras + "==" + version
+		}
+		found.Command, err = p.command(installed, record, found.Command)
+		return found, err
+	}
+	return resolved{}, fmt.Errorf("uv did not install %s", p.identity(r.specs[0]))
+}
+
+// command finds the script that is called wanted, in any spelling.
+func (p pypi) command(installed fs.FS, record, wanted string) (string, error) {
+	if _, err := fs.Lstat(installed, path.Join(p.bin(), wanted)); err == nil {
+		return wanted, nil
+	}
+	files, err := readInstalled(installed, path.Join(record, "RECORD"))
+	if err != nil {
+		return "", err
+	}
+	var scripts []string
+	for line := range strings.Lines(string(files)) {
+		if script, ok := strings.CutPrefix(line, "../../../bin/"); ok {
+			script, _, _ = strings.Cut(script, ",")
+			if normalize(script) == normalize(wanted) {
+				return script, nil
+			}
+			scripts = append(scripts, script)
+		}
+	}
+	return "", fmt.Errorf("the package provides no command %s; it has: %s.\nChoose one with 'uvx --from PACKAGE COMMAND'", wanted, cmp.Or(strings.Join(scripts, ", "), "none"))
+}
