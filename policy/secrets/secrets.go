@@ -1,0 +1,101 @@
+// Package secrets finds keys, tokens and private keys in text and replaces
+// them by [REDACTED:rule].
+//
+// It reads every frame that a server sends, so it makes one pass over the raw
+// bytes and decodes nothing. A table of three-byte anchors says where a secret
+// could be (search.go). Only there does a format's own matcher run
+// (formats.go), and matchers read through JSON escapes of any nesting depth
+// (chars.go).
+package secrets
+
+import (
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Scanner finds the known formats and the values it was given. It is safe for
+// concurrent use.
+type Scanner struct {
+	patterns []pattern
+	anchors  []anchor
+	// slots maps the hash of three bytes to a chain of anchors; 0 is none.
+	slots [1 << slotBits]uint8
+	heads []int
+	// unanchored patterns have no three bytes that every encoder leaves alone.
+	unanchored []int
+}
+
+// New returns a scanner for the known formats, and for the exact values of
+// those NAME=VALUE entries that [LooksSecret].
+func New(env []string) *Scanner {
+	var values []string
+	for _, entry := range env {
+		if name, value, _ := strings.Cut(entry, "="); LooksSecret(name, value) {
+			values = append(values, spellings(value)...)
+		}
+	}
+	if len(values) == 0 {
+		return formatsOnly()
+	}
+	slices.Sort(values)
+	return newScanner(slices.Compact(values))
+}
+
+// formatsOnly is the scanner without values.
+var formatsOnly = sync.OnceValue(func() *Scanner { return newScanner(nil) })
+
+func newScanner(values []string) *Scanner {
+	s := &Scanner{patterns: slices.Clip(formats), anchors: make([]anchor, 0, len(formats)+len(values)+16)}
+	for _, value := range values {
+		s.patterns = append(s.patterns, pattern{rule: envRule, prefix: value, anchor: plainAnchor(value), match: exact})
+	}
+	s.buildAnchors()
+	return s
+}
+
+// RedactJSON redacts the strings of a valid JSON text, which stays valid and
+// keeps all its other bytes. It returns each rule that matched once, and text
+// itself if none did.
+func (s *Scanner) RedactJSON(text []byte) (out []byte, rules []string) {
+	return replace(text, fitToJSON(text, s.search(text)))
+}
+
+// RedactText is [Scanner.RedactJSON] for any text.
+func (s *Scanner) RedactText(text []byte) (out []byte, rules []string) {
+	return replace(text, s.search(text))
+}
+
+// FindJSON returns the rule of the first secret in a valid JSON text, or "".
+func (s *Scanner) FindJSON(text []byte) (rule string) {
+	if found := fitToJSON(text, s.search(text)); len(found) > 0 {
+		return found[0].rule
+	}
+	return ""
+}
+
+// span is a secret at text[start:end].
+type span struct {
+	start, end int
+	rule       string
+	// before and after go around the marker where JSON needs them.
+	before, after string
+}
+
+// replace takes spans that are in order and do not overlap.
+func replace(text []byte, spans []span) (out []byte, rules []string) {
+	if len(spans) == 0 {
+		return text, nil
+	}
+	out = make([]byte, 0, len(text)+64)
+	kept := 0
+	for _, secret := range spans {
+		out = append(out, text[kept:secret.start]...)
+		out = append(out, secret.before+markerOpen+secret.rule+"]"+secret.after...)
+		kept = secret.end
+		if !slices.Contains(rules, secret.rule) {
+			rules = append(rules, secret.rule)
+		}
+	}
+	return append(out, text[kept:]...), rules
+}
