@@ -10,13 +10,13 @@ import (
 	"postern/internal/state"
 )
 
-// Command returns how an entry should start Postern.
+// command returns how an entry should start Postern.
 //
 // A project's file is shared, so it gets the plain name if that is on PATH. A
 // user's file gets an absolute path, since desktop apps have a minimal PATH. It
 // is the path by which Postern was found and not where links lead, because
 // package managers keep each version in a folder of its own.
-func (c *Config) Command(e Entry) (command string, portable bool, err error) {
+func (c *Config) command(e Entry) (command string, portable bool, err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", false, err
@@ -34,16 +34,6 @@ func (c *Config) Command(e Entry) (command string, portable bool, err error) {
 		}
 	}
 	return self, false, nil
-}
-
-// Portable spells a path inside the config's project so that it also holds in a
-// teammate's checkout, if the client has a way to.
-func (c *Config) Portable(e Entry, path string) string {
-	relative, err := filepath.Rel(c.Project, path)
-	if c.Project == "" || err != nil || !filepath.IsLocal(relative) || e.Client != Cursor && e.Client != VSCode {
-		return path
-	}
-	return filepath.ToSlash(filepath.Join("${workspaceFolder}", relative))
 }
 
 // Save is [jsonedit.File.Save], and has [Known] find the config from now on.

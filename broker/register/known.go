@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -56,16 +57,38 @@ func Known(dir state.Dir) ([]string, error) {
 	return distinctFiles(paths), err
 }
 
-// Others returns the entries of every known config but c. It is for advice, so
-// it passes over a config that cannot be read; `postern status` reports those.
-func (c *Config) Others(dir state.Dir) []Entry {
+// knownEntries passes over a config that cannot be read; `postern status` reports those.
+func knownEntries(dir state.Dir, except string) []Entry {
 	paths, _ := Known(dir)
-	var others []Entry
+	var known []Entry
 	for _, path := range paths {
-		if !sameFile(path, c.File.Path) {
+		if !sameFile(path, except) {
 			entries, _ := Load(path)
-			others = append(others, entries...)
+			known = append(known, entries...)
 		}
 	}
-	return others
+	return known
+}
+
+// FindURL returns the URL of the remote server that has the given name in a
+// known config.
+func FindURL(dir state.Dir, name string) (string, error) {
+	var urls []string
+	for _, e := range knownEntries(dir, "") {
+		if e.URL == "" || e.Name != name && e.ServerName() != name {
+			continue
+		}
+		expanded, err := Entry{Client: e.Client, Path: e.Path, Project: e.Project, URL: e.URL}.Expand(os.LookupEnv)
+		if err != nil {
+			return "", fmt.Errorf("the URL of %s in %s: %w", name, e.Path, err)
+		}
+		urls = append(urls, expanded.URL)
+	}
+	switch len(slices.Compact(urls)) {
+	case 0:
+		return "", fmt.Errorf("no client's config has a remote server %q; give its URL", name)
+	case 1:
+		return urls[0], nil
+	}
+	return "", fmt.Errorf("several remote servers are called %q; give the URL", name)
 }

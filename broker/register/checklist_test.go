@@ -1,0 +1,46 @@
+package register
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestChecklist(t *testing.T) {
+	home := scratchHome(t)
+	notes := filepath.Join(home, "notes")
+	if err := os.Mkdir(notes, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	var definitions [][]byte
+	for _, name := range []string{"read", "*", "${TOKEN}", "poisoned"} {
+		definitions = append(definitions, fmt.Appendf(nil, `{"name":%q,"description":"\u001b[2J","annotations":{"readOnlyHint":true}}`, name))
+	}
+	definitions = append(definitions, []byte(`{"name":"write"}`))
+	vet := func(definition []byte) string {
+		return strings.Repeat("bad", bytes.Count(definition, []byte("poisoned")))
+	}
+	for input, want := range map[string]string{
+		"\n":               "--allow-tool read --allow-read ~/notes",
+		"1, 3 5\n\n":       "--allow-tool write --allow-read ~/notes --allow-write ~/notes",
+		"all\nask 3\n\n":   "--allow-tool read --allow-tool poisoned --ask-tool write --allow-read ~/notes",
+		"3 99\nnone 4\n\n": "",
+		"skip\n":           "skipped",
+		"3\n":              "the input ended; nothing was changed",
+	} {
+		list := append(ProposeTools(definitions, vet), ProposePaths(Entry{Argv: []string{"server", "--root=~/notes", "/", "./missing"}})...)
+		var shown strings.Builder
+		err := list.Run(bufio.NewReader(strings.NewReader(input)), &shown)
+		got := strings.ReplaceAll(strings.Join(list.Flags(), " "), home, "~")
+		if err != nil {
+			got = err.Error()
+		}
+		if got != want || strings.Contains(shown.String(), "\x1b") {
+			t.Errorf("%q gave %q, want %q after\n%q", input, got, want, shown.String())
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package register
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"postern/internal/state"
+)
+
+func TestDiscoverFindsAndIdentifiesEveryClient(t *testing.T) {
+	home := scratchHome(t)
+	for _, file := range clientFiles() {
+		write(t, filepath.Join(home, file.Name), file.Data)
+	}
+	var got []string
+	for _, path := range Discover(home, filepath.Join(home, "project", "src")) {
+		config := must(Open(path))
+		got = append(got, fmt.Sprintf("%s %d%s", config.Client, len(config.Entries), strings.TrimPrefix(config.Project, home)))
+	}
+	want := []string{
+		"Claude Code 3", "Claude Code 3/project", "Claude Desktop 3", "Cursor 4", "VS Code 2/project",
+		"Windsurf 1", "Cline 3", "Codex 8", "Gemini CLI 2", "Zed 3", "OpenCode 3",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
+
+func TestBadConfigsNameLineColumnAndCause(t *testing.T) {
+	for _, c := range [][3]string{
+		{"a.json", "{\"mcpServers\": {\n \"a\": {\"command\": \"x\"},\n \"a\": {}}}", `line 3, column 2: "a" appears twice`},
+		{"a.json", `{"mcpServers": {"a": {"command": "postern", "command": "x"}}}`, `line 1, column 45: "command" appears twice`},
+		{"a.json", `{"mcpServers": {}, "mcpServers": {}}`, `line 1, column 20: "mcpServers" appears twice`},
+		{"a.json", `{"mcpServers": []}`, `line 1, column 16: "mcpServers" must be an object`},
+		{"a.json", `[]`, "line 1, column 1: a config is an object"},
+		{"a.toml", "[mcp_servers.a]\ncommand = npx", "line 2, column 11: "},
+		{"a.toml", "[mcp_servers.a]\n[mcp_servers.a]", "line 2, column "},
+		{"a.toml", "a = " + strings.Repeat("[", 1<<24), "line 1, column "},
+	} {
+		if _, err := parsed(c[0], c[1]); err == nil || !strings.HasPrefix(err.Error(), c[2]) {
+			t.Errorf("%.60q: got %v, want %s", c[1], err, c[2])
+		}
+	}
+}
+
+func TestEntriesThatCannotBeBrokered(t *testing.T) {
+	for entry, want := range map[string]string{
+		`{"settings": {}}`: "neither a command nor a URL",
+		`{"command": "a", "httpUrl": "https://a.example"}`:   `both "command" and "httpUrl"`,
+		`{"command": "a", "args": "b"}`:                      "list of strings",
+		`{"command": []}`:                                    "must be a string",
+		`{"url": "wss://a.example"}`:                         "WebSocket",
+		`{"url": "http://a.example"}`:                        "plain HTTP",
+		`{"url": "https://a.example", "headersHelper": "h"}`: "credentials",
+	} {
+		if got := must(parsed("c.json", `{"mcpServers": {"a": `+entry+`}}`)).Entries[0].Problem; !strings.Contains(got, want) {
+			t.Errorf("%s: got %q, want %q", entry, got, want)
+		}
+	}
+}
+
+func TestExpandFollowsTheClient(t *testing.T) {
+	t.Setenv("V", "v")
+	lookup := os.LookupEnv
+	const text = "${V} ${env:V} ${U:-d} $V {env:V} ${workspaceFolder}"
+	for client, want := range map[Client]string{
+		ClaudeCode: "v v d $V {env:V} /p",
+		Gemini:     "v v d v {env:V} /p",
+		OpenCode:   "${V} ${env:V} ${U:-d} $V v ${workspaceFolder}",
+		Codex:      text,
+	} {
+		if got := must(Entry{Client: client, Project: "/p", Argv: []string{text}}.Expand(lookup)).Argv[0]; got != want {
+			t.Errorf("%s: got %q, want %q", client, got, want)
+		}
+	}
+	if _, err := (Entry{Client: VSCode, Env: []string{"K=${input:key}"}}).Expand(lookup); err == nil || !strings.Contains(err.Error(), "${input:key}") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestEnvFile(t *testing.T) {
+	project := t.TempDir()
+	write(t, filepath.Join(project, ".env"), savings["PowerShell"]([]byte("# NO=1\nexport A = 1 # why\nB=\"x\\ny#\"\nKEY='l1\nINSIDE=l2'\nEMPTY=\n")))
+	e := Entry{Client: Cursor, Project: project, EnvFile: "${workspaceFolder}/.env", Env: []string{"C=3"}}
+	want := []string{"A=1", "B=x\ny#", "KEY=l1\r\nINSIDE=l2", "EMPTY=", "C=3"}
+	if got := must(e.Expand(nil)).Env; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestDifferentServersGetDifferentNames(t *testing.T) {
+	home := scratchHome(t)
+	dir := state.Dir(filepath.Join(home, "state"))
+	register := func(project, command string) string {
+		write(t, filepath.Join(home, project, "server.js"), nil)
+		config := must(Open(write(t, filepath.Join(home, project, ".mcp.json"), []byte(`{"mcpServers": {"db": `+command+`}}`))))
+		draft := config.Draft(dir, func(string) {})
+		flags := draft.Flags(0, nil, false)
+		if err := draft.Add(0, flags); err != nil {
+			t.Fatal(err)
+		}
+		must(config.Save(must(draft.Text()), dir))
+		return flags.Last("name")
+	}
+	const script = `{"command": "node", "args": ["server.js"]}`
+	first := register("a", `{"command": "npx", "args": ["-y", "@x/db@1"]}`)
+	same := register("b", `{"command": "cmd", "args": ["/c", "npx.cmd", "@x/db@latest"]}`)
+	second, third := register("c", script), register("d", script)
+	if first != "db" || same != "db" || second == "db" || third == "db" || second == third {
+		t.Errorf("the names are %q", []string{first, same, second, third})
+	}
+}

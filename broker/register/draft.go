@@ -1,0 +1,121 @@
+package register
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"postern/internal/state"
+)
+
+// Select returns the indexes of the entries with the given name, or of all if it
+// is empty. Claude Code may have one name in several scopes; a scope of "user",
+// or a project's folder, keeps only that one.
+func (c *Config) Select(name, scope string) ([]int, error) {
+	project, _ := filepath.Abs(scope)
+	var indexes []int
+	var names []string
+	for i, e := range c.Entries {
+		names = append(names, e.Label())
+		inScope := scope == "" || scope == "user" && !e.Local || e.Local && filepath.Clean(e.Project) == project
+		if inScope && e.Name == cmp.Or(name, e.Name) {
+			indexes = append(indexes, i)
+		}
+	}
+	switch {
+	case len(c.Entries) == 0:
+		return nil, fmt.Errorf("%s names no MCP server under mcpServers, servers, context_servers, mcp or mcp_servers", c.File.Path)
+	case indexes == nil && name == "":
+		return nil, fmt.Errorf("%s has no server in the scope %s", c.File.Path, scope)
+	case indexes == nil:
+		return nil, fmt.Errorf("%s has no server %q; it has %s", c.File.Path, name, strings.Join(names[:min(len(names), 50)], ", "))
+	}
+	return indexes, nil
+}
+
+// A Draft gathers the entries to broker in one config.
+type Draft struct {
+	config    *Config
+	others    []Entry
+	names     Names
+	wrappings map[int]Wrapping
+	warn      func(string)
+}
+
+// Draft starts a change. It tells warn what the user should know of it.
+func (c *Config) Draft(dir state.Dir, warn func(string)) *Draft {
+	others := knownEntries(dir, c.File.Path)
+	return &Draft{c, others, NamesOf(slices.Concat(others, c.Entries)), map[int]Wrapping{}, warn}
+}
+
+// Flags returns what an entry's flags would be: those it has, unless reset,
+// changed by those given, with a name and with its variables passed on.
+func (d *Draft) Flags(index int, given Flags, reset bool) Flags {
+	e := d.config.Entries[index]
+	flags := e.ServeArgs.Without(slices.Concat(targetFlags, []string{"header"})...)
+	if reset {
+		flags = nil
+	}
+	flags = flags.Override(given)
+	// A brokered entry keeps even a derived name: its home and its pins go by that.
+	name := cmp.Or(flags.Last("name"), e.ServerName())
+	if name == "" && !e.Brokered {
+		if name = d.names.Claim(e); name != e.Name {
+			d.warn(fmt.Sprintf("%s goes by %s in the policy and the log, so that it shares nothing with another server", e.Label(), name))
+		}
+	}
+	if flags = flags.Without("name"); name != "" {
+		flags = append(Flags{}.With("name", name), flags...)
+	}
+	if e.URL != "" {
+		if flags.Has(GrantFlags...) {
+			d.warn(e.Label() + " is remote, and no sandbox holds it; its grants are left out")
+		}
+		return flags.Without(GrantFlags...)
+	}
+	names, err := e.EnvNames()
+	if err != nil {
+		d.warn(fmt.Sprintf("%s: %v; name its variables with --pass-env", e.Label(), err))
+	}
+	return flags.Without("transport").With("pass-env", slices.DeleteFunc(names, isPosternsOwn)...)
+}
+
+func isPosternsOwn(variable string) bool { return variable == "" || variable == "POSTERN_HOME" }
+
+// Add brokers an entry with the given flags.
+func (d *Draft) Add(index int, flags Flags) error {
+	e := d.config.Entries[index]
+	command, portable, err := d.config.command(e)
+	if d.config.Project != "" && !portable && len(d.wrappings) == 0 {
+		d.warn(fmt.Sprintf("postern is not on the entry's PATH, so it is named as %s, which a teammate may not have", command))
+	}
+	d.wrappings[index] = Wrapping{command, flags}
+	return err
+}
+
+// Indexes returns the entries that were added.
+func (d *Draft) Indexes() []int { return slices.Sorted(maps.Keys(d.wrappings)) }
+
+// Text returns the config with the changes made, and warns of the ways that are
+// left to reach the same servers without Postern.
+func (d *Draft) Text() ([]byte, error) {
+	text, err := d.config.Wrap(d.wrappings)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", d.config.File.Path, err)
+	}
+	var brokered, rest []Entry
+	for i, e := range d.config.Entries {
+		if _, added := d.wrappings[i]; added {
+			brokered = append(brokered, e)
+		} else {
+			rest = append(rest, e)
+		}
+	}
+	for _, e := range Bypasses(brokered, slices.Concat(rest, d.others)) {
+		d.warn(fmt.Sprintf("warning: %s in %s is a second, unbrokered entry for the same server; register or remove it too", e.Label(), e.Path))
+	}
+	return text, nil
+}
