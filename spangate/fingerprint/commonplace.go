@@ -8,25 +8,39 @@ import (
 )
 
 // Text that any project might hold gets no window: licences, imports, filler,
-// and idioms made only of a language's stock words.
+// and idioms made only of a language's common words.
+//
+// A window's own symbols are those in other words, and it needs so many:
 const (
-	minOwnSymbols = 6 // in words that are none of these
-	minVariety    = 4 // different symbols
+	someOwn = 6  // if it covers a whole passage
+	manyOwn = 24 // if it covers less, or touches a licence or an import
+	mostOwn = 32 // if it starts within a line
 )
 
-func (c *Cutter) distinctive(i, start, end int) bool {
+// longestWord bounds the words of the lists.
+const longestWord = 32
+
+func (c *Cutter) isVaried(start, end int) bool {
+	const fewestDifferent = 4
 	var seen uint64
 	for _, symbol := range c.symbols[start:end] {
-		if seen |= 1 << (symbol & 63); bits.OnesCount64(seen) >= minVariety {
-			return c.hasOwnWords(i, start, end)
+		if seen |= 1 << (symbol & 63); bits.OnesCount64(seen) >= fewestDifferent {
+			return true
 		}
 	}
 	return false
 }
 
-func (c *Cutter) hasOwnWords(i, start, end int) bool {
-	stock, own := stockWords(), 0
-	for at := start; at < end && own < minOwnSymbols; {
+func (c *Cutter) hasOwn(i, start, end, enough int) bool {
+	common, own := stockWords(), 0
+	if enough == someOwn {
+		common = idiomWords()
+	}
+	at := start
+	for at > max(0, start-longestWord) && !c.marks[at].startsWord() {
+		at-- // Half of a common word would look like a rare one.
+	}
+	for at < end && own < enough {
 		for int(c.lines[i+1].symbol) <= at {
 			i++
 		}
@@ -35,12 +49,12 @@ func (c *Cutter) hasOwnWords(i, start, end int) bool {
 			continue
 		}
 		word := c.wordAt(at)
-		if len(word) > 1 && !stock[string(word)] || word[0] <= '9' || word[0] > 'z' {
-			own += min(len(word), end-at)
+		if !common[string(word)] {
+			own += min(at+len(word), end) - max(at, start)
 		}
 		at += len(word)
 	}
-	return own >= minOwnSymbols
+	return own >= enough
 }
 
 // wordAt returns the symbols from start to the next word, or a window's worth.
@@ -94,6 +108,7 @@ func isLicenceFile(name string) bool {
 }
 
 func isNotice(symbols []byte) bool {
+	symbols = bytes.TrimPrefix(bytes.TrimPrefix(symbols, []byte("portions")), []byte("revisions"))
 	if rest, ok := bytes.CutPrefix(symbols, []byte("copyright")); ok {
 		return len(rest) > 0 && (rest[0] == 'c' || rest[0] <= '9' || bytes.HasPrefix(rest, []byte("the")))
 	}
@@ -105,6 +120,7 @@ func hasLicenceCue(symbols []byte) bool {
 		bytes.HasPrefix(symbols, []byte("permission")) ||
 		bytes.HasPrefix(symbols, []byte("redistribution")) ||
 		bytes.HasPrefix(symbols, []byte("thisprogramisfree")) ||
+		bytes.HasPrefix(symbols, []byte("thissoftwareis")) ||
 		bytes.HasPrefix(symbols, []byte("thissource")) ||
 		bytes.HasPrefix(symbols, []byte("useofthissource"))
 }

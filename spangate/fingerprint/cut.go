@@ -10,11 +10,9 @@ import (
 
 // Lengths of text are weights: counts of the characters that are not spaces.
 const (
-	// lineWeight is the least that is protected within one line.
+	// A passage is one line of lineWeight, or several of runWeight.
 	lineWeight = 60
-	// runWeight is the same across lines. It leaves room, in a passage of 100,
-	// for leading lines of closing brackets, where no window can start.
-	runWeight = 96
+	runWeight  = 100
 	// stride is the distance in symbols between the windows of a long line.
 	stride = 16
 )
@@ -26,6 +24,7 @@ type Cutter struct {
 	marks   []mark // one for each symbol
 	lines   []line // and one more that ends the last
 	windows []Window
+	scratch []byte
 }
 
 // mark holds the weight of the text before a symbol, and whether the symbol
@@ -57,8 +56,8 @@ func (c *Cutter) Cut(name string, text []byte) (windows []Window, lines int) {
 		if secrets {
 			c.cutSecret(i, text[this.offset:next.offset])
 		}
-		if !c.isLong(i) || !c.cutLine(i, text[this.offset:next.offset]) {
-			c.add(i, int(this.symbol), c.reach(int(this.symbol), int(this.weight)+runWeight))
+		if c.weight(i) < lineWeight || !c.cutLine(i, text[this.offset:next.offset]) {
+			c.cutRun(i)
 		}
 	}
 	return slices.Clone(c.windows), len(c.lines) - 1
@@ -91,35 +90,57 @@ func (c *Cutter) read(text []byte) {
 	c.symbols, c.marks = symbols[:n], marks[:n]
 }
 
-func (c *Cutter) isLong(i int) bool { return c.lines[i+1].weight-c.lines[i].weight >= lineWeight }
+func (c *Cutter) weight(i int) int { return int(c.lines[i+1].weight - c.lines[i].weight) }
 
-// cutLine covers a long line, and reports whether it placed any window. One
-// starts the line, one follows each opening quote, and others fill the gaps.
+// cutRun covers the passage of several lines that starts at line i.
+func (c *Cutter) cutRun(i int) {
+	// A passage may also start just above, on lines of brackets or a ruler,
+	// where no window can.
+	from := i
+	for from > max(0, i-2) && c.lines[from-1].symbol == c.lines[i].symbol {
+		from--
+	}
+	start := int(c.lines[i].symbol)
+	const longestBrackets = 12
+	if lead := int(c.lines[i].weight - c.lines[from].weight); lead > longestBrackets {
+		if c.add(i, start, c.reach(start, int(c.lines[from].weight)+runWeight), manyOwn) {
+			return
+		}
+		from = i
+	}
+	c.add(i, start, c.reach(start, int(c.lines[from].weight)+runWeight), someOwn)
+}
+
+// cutLine covers a long line, and reports whether a window starts where it does.
+// Others follow its first quote and fill the gaps, to catch parts of the line.
 func (c *Cutter) cutLine(i int, row []byte) bool {
-	before := len(c.windows)
 	first, end := int(c.lines[i].symbol), int(c.lines[i+1].symbol)
-	cutAt := func(start int) bool {
+	// The more ordinary the words, the longer the window: up to the whole line.
+	covered := c.add(i, first, c.reach(first, int(c.lines[i].weight)+lineWeight), manyOwn) ||
+		c.add(i, first, end, someOwn) ||
+		c.add(i, first+(end-first)%windowStep, end, someOwn)
+	cutPart := func(start int) bool {
 		if start >= end || c.marks[start].weight()+lineWeight > int(c.lines[i+1].weight) {
 			return false
 		}
-		c.add(i, start, c.reach(start, c.marks[start].weight()+lineWeight))
+		_ = c.add(i, start, c.reach(start, c.marks[start].weight()+lineWeight), mostOwn) || c.add(i, start, end, mostOwn)
 		return true
 	}
-	c.add(i, first, c.reach(first, int(c.lines[i].weight)+lineWeight))
-	for start := first + stride; cutAt(start); {
+	for start := first + stride; cutPart(start); {
 		start += stride
 	}
 	if quote := bytes.IndexAny(row, "\"'`"); quote > 0 {
-		if skipped := len(Normalize(nil, row[:quote])); skipped%stride != 0 {
-			cutAt(first + skipped)
+		if skipped := c.count(row[:quote]); skipped%stride != 0 {
+			cutPart(first + skipped)
 		}
 	}
-	if len(c.windows) == before && !c.lines[i].public {
-		// The first characters were commonplace; the whole line may not be.
-		c.add(i, max(first, end-maxWindow), end)
-		c.add(i, max(first, end-(end-first)/windowStep*windowStep), end)
-	}
-	return len(c.windows) > before
+	return covered
+}
+
+// count returns the number of symbols in text.
+func (c *Cutter) count(text []byte) int {
+	c.scratch = Normalize(c.scratch[:0], text)
+	return len(c.scratch)
 }
 
 // cutSecret covers a line of a credentials file, however short, and its value
@@ -129,10 +150,10 @@ func (c *Cutter) cutSecret(i int, row []byte) {
 	if bytes.HasPrefix(bytes.TrimSpace(row), []byte("#")) || bytes.HasPrefix(row, []byte("-----")) {
 		return
 	}
-	value := first + len(Normalize(nil, row[:max(0, bytes.IndexAny(row, "=:"))]))
+	value := first + c.count(row[:max(0, bytes.IndexAny(row, "=:"))])
 	for _, start := range slices.Compact([]int{first, value}) {
 		if end-start >= minWindow && value < end {
-			c.add(i, start, end)
+			c.add(i, start, end, someOwn)
 		}
 	}
 }
@@ -158,16 +179,26 @@ func (c *Cutter) reach(start, weight int) int {
 	return start + n
 }
 
-// add places a window on symbols[start:end], which starts in line i, unless
-// any project might hold the same text.
-func (c *Cutter) add(i, start, end int) {
+// add places a window on symbols[start:end], which starts in line i, if that
+// holds enough symbols of the project's own.
+func (c *Cutter) add(i, start, end, own int) bool {
 	end = start + min(end-start, maxWindow)/windowStep*windowStep
-	if end-start < minWindow || !c.distinctive(i, start, end) {
-		return
+	if end-start < minWindow {
+		return false
 	}
 	last := i
-	for int(c.lines[last+1].symbol) < end {
+	for public := c.lines[i].public; ; public = c.lines[last].public {
+		if public {
+			own = max(own, manyOwn)
+		}
+		if int(c.lines[last+1].symbol) >= end {
+			break
+		}
 		last++
 	}
+	if !c.isVaried(start, end) || !c.hasOwn(i, start, end, own) {
+		return false
+	}
 	c.windows = append(c.windows, newWindow(c.symbols[start:end], i+1, last-i))
+	return true
 }

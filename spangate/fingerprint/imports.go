@@ -4,7 +4,7 @@ import "bytes"
 
 // markImports marks the lines that only name packages, in any of the common
 // languages. It goes by shape, so prose that starts with "import" or "use", and
-// an import with a comment, stay protected.
+// comments of more than a few words, stay protected.
 func (c *Cutter) markImports(text []byte) {
 	open := 0 // brackets of an import that runs over several lines
 	for i := range len(c.lines) - 1 {
@@ -12,13 +12,12 @@ func (c *Cutter) markImports(text []byte) {
 		if open == 0 && !startsImport(row) {
 			continue
 		}
+		row, comment := cutComment(row)
 		if !isNameList(row) {
-			if !bytes.Contains(row, []byte("//")) && !bytes.Contains(row, []byte("#")) {
-				open = 0
-			}
+			open = 0
 			continue
 		}
-		c.lines[i].public = true
+		c.lines[i].public = c.lines[i].public || len(comment) < 2*minWindow && (len(row) > 0 || len(comment) == 0)
 		for _, char := range row {
 			switch char {
 			case '(', '{':
@@ -28,6 +27,15 @@ func (c *Cutter) markImports(text []byte) {
 			}
 		}
 	}
+}
+
+func cutComment(row []byte) (code, comment []byte) {
+	for _, marker := range []string{"//", "# "} {
+		if at := bytes.Index(row, []byte(marker)); at == 0 || at > 0 && row[at-1] == ' ' {
+			return bytes.TrimSpace(row[:at]), row[at:]
+		}
+	}
+	return row, nil
 }
 
 func startsImport(row []byte) bool {
@@ -62,7 +70,7 @@ func isNameList(row []byte) bool {
 			continue
 		}
 		alias := field[0] == '"' && bytes.HasSuffix(row, field)
-		if afterName && !alias || len(field) > longestName || bytes.ContainsAny(field, "#=") || bytes.HasPrefix(field, []byte("//")) {
+		if afterName && !alias || len(field) > longestName || bytes.ContainsAny(field, "#=") {
 			return false
 		}
 		last := field[len(field)-1]

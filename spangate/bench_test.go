@@ -1,0 +1,67 @@
+package spangate
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"go/build"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+// These are for profiles. hack/bench gives the figures, beside their floors.
+
+func goSource(b *testing.B) Options {
+	return Options{Index: filepath.Join(b.TempDir(), "index"), Root: filepath.Join(build.Default.GOROOT, "src")}
+}
+
+func BenchmarkBuild(b *testing.B) {
+	for b.Loop() {
+		must(Build(goSource(b)))
+	}
+}
+
+func BenchmarkArm(b *testing.B) {
+	options := goSource(b)
+	must(Build(options))
+	for b.Loop() {
+		must(Arm(Config{Options: options})).Close()
+	}
+}
+
+func BenchmarkCheck(b *testing.B) {
+	options := goSource(b)
+	must(Build(options))
+	tripwire := must(Arm(Config{Options: options}))
+	defer tripwire.Close()
+	var code []byte
+	for _, name := range must(filepath.Glob("../*/*.go")) {
+		if text := must(os.ReadFile(name)); !trips(b, tripwire, string(text)) {
+			code = append(code, text...)
+		}
+	}
+	media := make([]byte, 1<<20)
+	must(rand.NewChaCha8([32]byte{}).Read(media))
+	var rows []byte
+	for i, word := range bytes.Fields(code) {
+		rows = fmt.Appendf(rows, `{"id":%d,"name":%s,"state":"open"},`, i, quote(string(word)))
+	}
+	for name, message := range map[string][]byte{
+		"small":  call(`"text":"What is the weather like in Lisbon?"`),
+		"code":   call(`"text":` + quote(string(code))),
+		"media":  call(`"data":"` + base64.StdEncoding.EncodeToString(media) + `"`),
+		"base64": call(`"data":"` + base64.StdEncoding.EncodeToString(code) + `"`),
+		"rows":   call(`"rows":[` + string(rows) + `{}]`),
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(message)))
+			for b.Loop() {
+				if leak, err := tripwire.Check(message); leak != nil || err != nil {
+					b.Fatal(leak, err)
+				}
+			}
+		})
+	}
+}
