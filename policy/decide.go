@@ -1,0 +1,204 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"postern/internal/termtext"
+	"postern/policy/secrets"
+)
+
+// Ids of the built-in rules that an allow rule's "overrides" can name.
+const (
+	ruleSecret  = "secret-in-arguments"
+	ruleMarker  = "redaction-marker"
+	ruleNetwork = "network.unknown"
+)
+
+// Lists reports whether a tool appears in tools/list. scopes is as in [Action].
+func (p *Policy) Lists(server, tool string, scopes []string) bool {
+	pl := p.plan(server, tool)
+	if scopes != nil {
+		return pl.standing[Deny] == nil && pl.inScope(scopes)
+	}
+	return pl.standing[Deny] == nil && pl.named
+}
+
+// Decide judges an action. Of all that applies, the strictest verdict wins.
+func (p *Policy) Decide(a Action) Decision {
+	var d Decision
+	if a.IsCall() {
+		d = p.decideCall(&a)
+	} else {
+		d = p.decideOther(&a)
+	}
+	return p.Resolve(d)
+}
+
+// Resolve applies on_ask to a decision.
+func (p *Policy) Resolve(d Decision) Decision {
+	switch {
+	case d.Verdict == Ask && p.OnAsk == AskAllows:
+		d.Verdict = Allow
+	case d.Verdict == Ask && p.OnAsk == AskDenies:
+		d.Verdict, d.Remedy = Deny, `It needs approval, and the policy sets "on_ask": "deny".`
+	}
+	return d
+}
+
+func (p *Policy) decideOther(a *Action) Decision {
+	d := p.decideMethod(a)
+	if a.Scopes != nil && !a.FromServer && !a.IsUpkeep() && !p.reaches(a.Server, a.Scopes) {
+		return outOfScope("this server")
+	}
+	for _, finding := range a.Findings {
+		d = Stricter(d, finding)
+	}
+	if !a.FromServer && !a.IsUpkeep() { // a cursor may well look like a token
+		d = Stricter(d, findSecret(a))
+	}
+	return d
+}
+
+// reaches reports whether one of the scopes has to do with a server.
+func (p *Policy) reaches(server string, scopes []string) bool {
+	return slices.ContainsFunc(scopes, func(scope string) bool {
+		return slices.ContainsFunc(p.scopes[scope], func(t toolGlob) bool { return t.namesServer(server) })
+	})
+}
+
+func (p *Policy) decideCall(a *Action) Decision {
+	pl := p.plan(a.Server, a.Tool)
+	switch {
+	case pl.standing[Deny] != nil:
+		d := pl.standing[Deny].decision()
+		d.Hidden = true
+		return d
+	case a.Scopes != nil && !pl.inScope(a.Scopes):
+		return outOfScope("the tool " + termtext.Clip(a.Tool, longestName))
+	case a.Scopes == nil && a.Origin == Broker && !pl.named:
+		name := termtext.Clip(a.Tool, longestName)
+		return Decision{
+			Verdict: Deny, Rule: "default-deny", Hidden: true,
+			Reason: fmt.Sprintf("The tool %s is not allowed.", name),
+			Remedy: fmt.Sprintf("To permit it, add --allow-tool %s, or name it under tools.allow in the policy.", ShellWord(name)),
+		}
+	}
+
+	args := &arguments{action: a}
+	found, lifted := p.matchRules(pl, args)
+	if found[Deny] != nil {
+		return found[Deny].decision()
+	}
+	d := permission(a, pl, found)
+	// Later objections replace an equal one: they say more than "this tool needs approval".
+	object := func(o Decision) {
+		liftable := o.Verdict == Ask || o.Rule == ruleMarker || o.Rule == ruleNetwork
+		if o.Verdict == Allow || liftable && slices.ContainsFunc(lifted, func(g glob) bool { return g.match(o.Rule) }) {
+			return
+		}
+		d = Stricter(o, d)
+	}
+	object(p.checkSpend(pl, args))
+	object(p.checkHosts(a))
+	object(p.findMarker(a))
+	object(findSecret(a))
+	for _, finding := range slices.Backward(a.Findings) {
+		object(finding)
+	}
+	return d
+}
+
+// matchRules returns, for each verdict, a rule that matches; and the built-in
+// rules that are lifted for this call.
+func (p *Policy) matchRules(pl *plan, args *arguments) (found [Deny + 1]*rule, lifted []glob) {
+	try := func(r *rule) {
+		switch {
+		case r.overrides != nil:
+			if r.matches(args) {
+				lifted = append(lifted, r.overrides...)
+			}
+		case r.verdict == Allow && r.tools == nil: // it names nothing
+		case found[r.verdict] == nil && found[Deny] == nil && r.matches(args):
+			found[r.verdict] = r
+		}
+	}
+	for _, r := range pl.checks {
+		try(r)
+	}
+	if pl.indexed {
+		for _, r := range p.patterns().candidates(args.texts()) {
+			if r.concerns(args.action.Server, args.action.Tool) {
+				try(r)
+			}
+		}
+	}
+	for verdict, r := range found {
+		if r == nil {
+			found[verdict] = pl.standing[verdict]
+		}
+	}
+	return found, lifted
+}
+
+// permission is the verdict of the policy's own rules when none of them denies.
+func permission(a *Action, pl *plan, found [Deny + 1]*rule) Decision {
+	var d Decision
+	switch {
+	case found[Allow] != nil:
+		d = found[Allow].decision()
+	case a.Scopes != nil:
+		d.Rule = "scopes"
+	case a.Origin == Hook:
+		d.Rule = "default"
+	case !pl.asksByName:
+		// Only allow rules with a condition name the tool. An ask rule must not open what they leave shut.
+		return unmetCondition(pl)
+	}
+	if found[Ask] != nil {
+		return found[Ask].decision()
+	}
+	return d
+}
+
+func unmetCondition(pl *plan) Decision {
+	r := pl.checks[slices.IndexFunc(pl.checks, func(r *rule) bool { return r.verdict == Allow && r.tools != nil && r.overrides == nil })]
+	reason := "This tool is allowed only with certain arguments, and these do not fit."
+	if r.message != "" {
+		reason += " " + sentence(r.message)
+	}
+	return Decision{Verdict: Deny, Rule: r.id, Reason: reason, Remedy: fmt.Sprintf("Paths must be absolute. The rule is in %s.", r.source)}
+}
+
+func outOfScope(what string) Decision {
+	return Decision{
+		Verdict: Deny, Rule: "scopes", Hidden: true,
+		Reason: fmt.Sprintf("No scope of this token covers %s.", what),
+		Remedy: `Use a token with a scope that does, or add it under "scopes" in the policy.`,
+	}
+}
+
+var knownFormats = sync.OnceValue(func() *secrets.Scanner { return secrets.New(nil) })
+
+func findSecret(a *Action) Decision {
+	scanner := a.Secrets
+	if scanner == nil {
+		scanner = knownFormats()
+	}
+	if kind := scanner.FindJSON(a.Arguments); kind != "" {
+		return Decision{Verdict: Ask, Rule: ruleSecret, Reason: fmt.Sprintf("The arguments carry a secret (%s).", kind)}
+	}
+	return Decision{}
+}
+
+func (p *Policy) findMarker(a *Action) Decision {
+	if !p.RedactOutput || !secrets.HasMarker(a.Arguments) {
+		return Decision{}
+	}
+	return Decision{
+		Verdict: Deny, Rule: ruleMarker,
+		Reason: "The arguments hold a redaction marker, which stands for a secret that was withheld. Writing it back would destroy the real value.",
+		Remedy: "Change only the lines that hold no marker, or leave this edit to the user.",
+	}
+}

@@ -1,0 +1,152 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+)
+
+// glob is a shell pattern in which * and ? also match a slash. It holds one
+// [path.Match] pattern for each choice among its {a,b} groups.
+type glob []string
+
+const maxGlobChoices = 256
+
+func compileGlob(text string) (glob, error) {
+	if text == "" {
+		return nil, errors.New("a glob cannot be empty")
+	}
+	var g glob
+	if err := g.expand(text); err != nil {
+		return nil, fmt.Errorf("bad glob %q: %w", text, err)
+	}
+	return g, nil
+}
+
+func (g *glob) expand(text string) error {
+	if open := indexUnescaped(text, '{'); open >= 0 {
+		group, rest, closed := strings.Cut(text[open+1:], "}")
+		if !closed || strings.Contains(group, "{") {
+			return errors.New("a { needs its }, and groups do not nest")
+		}
+		for choice := range strings.SplitSeq(group, ",") {
+			if err := g.expand(text[:open] + choice + rest); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if before, after, found := strings.Cut(text, "**/"); found { // any number of folders, or none
+		if err := g.expand(before + after); err != nil {
+			return err
+		}
+		return g.expand(before + "*/" + after)
+	}
+	if len(*g) == maxGlobChoices {
+		return fmt.Errorf("it has more than %d choices", maxGlobChoices)
+	}
+	text = unslash(strings.ReplaceAll(text, "[!", "[^"))
+	*g = append(*g, text)
+	_, err := path.Match(text, "")
+	return err
+}
+
+func indexUnescaped(text string, c byte) int {
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case c:
+			return i
+		case '\\':
+			i++
+		}
+	}
+	return -1
+}
+
+// slash stands in for "/", which path.Match would not let a wildcard cross.
+// No valid UTF-8 holds this byte.
+const slash = "\xff"
+
+func unslash(text string) string { return strings.ReplaceAll(text, "/", slash) }
+
+func (g glob) match(text string) bool {
+	text = unslash(text)
+	for _, pattern := range g {
+		if matchOne(pattern, text) {
+			return true
+		}
+	}
+	return false
+}
+
+// matchFold is match without regard to letter case.
+func (g glob) matchFold(text string) bool {
+	text = unslash(foldCase(text))
+	for _, pattern := range g {
+		if matchOne(unslash(foldCase(strings.ReplaceAll(pattern, slash, "/"))), text) {
+			return true
+		}
+	}
+	return false
+}
+
+func matchOne(pattern, text string) bool {
+	ok, _ := path.Match(pattern, text) // compileGlob checked the syntax
+	return ok
+}
+
+// foldCase goes by way of upper case, so that "ſ" becomes "s".
+func foldCase(text string) string {
+	for i := range len(text) {
+		if text[i] >= 0x80 {
+			return strings.ToLower(strings.ToUpper(text))
+		}
+	}
+	return strings.ToLower(text)
+}
+
+// toolGlob is a glob over "tool" or "server/tool". Both names may hold slashes.
+type toolGlob struct {
+	text string
+	glob glob
+}
+
+func compileToolGlob(text string) (toolGlob, error) {
+	g, err := compileGlob(text)
+	return toolGlob{text, g}, err
+}
+
+// names is the reading that grants. A slash in the glob must fall between the
+// server and the tool, so no server gains another's rights by calling its tool
+// "other/x".
+func (t toolGlob) names(server, tool string) bool {
+	server, tool = unslash(server), unslash(tool)
+	for _, pattern := range t.glob {
+		if !strings.Contains(pattern, slash) && matchOne(pattern, tool) {
+			return true
+		}
+		for i := range len(pattern) {
+			if pattern[i] == slash[0] && matchOne(pattern[:i], server) && matchOne(pattern[i+1:], tool) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// namesServer reports whether the glob can name some tool of a server.
+func (t toolGlob) namesServer(server string) bool {
+	for _, pattern := range t.glob {
+		if i := strings.LastIndex(pattern, slash); pattern == "*" || i >= 0 && matchOne(pattern[:i], unslash(server)) {
+			return true
+		}
+	}
+	return false
+}
+
+// covers is the reading that restricts: every way in which the glob can be meant.
+func (t toolGlob) covers(server, tool string) bool {
+	return t.names(server, tool) || t.glob.match(tool) || t.glob.matchFold(strings.TrimSpace(tool)) ||
+		strings.Contains(t.text, "/") && t.glob.matchFold(server+"/"+strings.TrimSpace(tool))
+}

@@ -1,0 +1,279 @@
+package lock
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"postern/internal/termtext"
+	"postern/policy"
+	"postern/policy/internal/watch"
+)
+
+// Options adjust a [Guard]. Each may be nil.
+type Options struct {
+	OnNew func() policy.OnNew // nil holds new tools
+	// Vet says why a tool must not be pinned unseen, or returns "". See [Vet].
+	Vet  func(definition []byte) (finding string)
+	Warn func(string) // tells the user, never the model, what is held
+}
+
+// Guard compares what one running server offers with its pins. It is safe for
+// concurrent use. An error from any method means that the lock cannot be read
+// or written, and that what was passed in must not be shown.
+type Guard struct {
+	store   Store
+	server  string
+	options Options
+
+	mu      sync.Mutex
+	file    watch.File
+	pins    *pins // as in the file, plus unsaved
+	err     error // why the file is of no use
+	unsaved pins
+	saver   *time.Timer
+
+	offered     map[string]*offer
+	offeredSize int
+	paged       bool // a page of tools has been seen
+	firstUse    bool // and the first whole listing has not ended
+}
+
+// offer is a tool as the server last listed it.
+type offer struct {
+	definition jsontext.Value
+	finding    string
+	// matches is the result of comparing definition with the pin comparedTo.
+	comparedTo jsontext.Value
+	matches    bool
+}
+
+// Guard starts to guard a server. It does no I/O. The caller must [Guard.Close] it.
+func (s Store) Guard(server string, options Options) *Guard {
+	return &Guard{
+		store: s, server: server, options: options,
+		file: watch.File{Path: s.path, Limit: maxFileSize}, offered: map[string]*offer{},
+	}
+}
+
+// Load reads the lock file now, which would otherwise wait for the first use.
+func (g *Guard) Load() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.refresh()
+}
+
+// Pinned reports whether the server's first use is over.
+func (g *Guard) Pinned() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.refresh() == nil && g.pins.Listed
+}
+
+// Page takes one page of tools/list, and returns for each definition what the
+// client may see: the same slice, the pinned definition, or nil.
+func (g *Guard) Page(definitions [][]byte) (shown [][]byte, err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if err := g.refresh(); err != nil {
+		return nil, err
+	}
+	if !g.paged {
+		g.paged, g.firstUse = true, !g.pins.Listed
+	}
+	shown = make([][]byte, len(definitions))
+	news := report{tools: make(map[string]jsontext.Value, len(definitions))}
+	for i, definition := range definitions {
+		name, compact, err := parseTool(definition)
+		if _, repeated := news.tools[name]; err == nil && repeated {
+			err = errors.New("its name is listed twice")
+		}
+		if err != nil {
+			g.warn("a tool is left out because %v", err)
+			continue
+		}
+		o, fresh, err := g.offer(name, compact)
+		if err != nil {
+			return nil, err
+		}
+		if g.accepts(name, o) {
+			shown[i], news.tools[name] = definition, nil
+			continue
+		}
+		shown[i], news.tools[name] = g.pins.Tools[name], o.definition
+		if fresh {
+			g.warn("%s %s %s", g.refusal(name, o).Reason, o.finding, g.remedy())
+		}
+	}
+	return shown, g.store.record(g.server, news)
+}
+
+// offer notes a listed tool, and reports whether it differs from the last time.
+func (g *Guard) offer(name string, definition jsontext.Value) (o *offer, fresh bool, err error) {
+	size, count := g.offeredSize+len(definition), len(g.offered)+1
+	if o = g.offered[name]; o != nil {
+		if bytes.Equal(o.definition, definition) {
+			return o, false, nil
+		}
+		size, count = size-len(o.definition), count-1
+	}
+	if count > maxTools || size > maxServerSize {
+		return nil, false, fmt.Errorf("the server lists more than the limit of %d tools or %d MiB", maxTools, maxServerSize>>20)
+	}
+	g.offered[name], g.offeredSize = &offer{definition: definition}, size
+	return g.offered[name], true, nil
+}
+
+// accepts reports whether an offer is what is pinned, after pinning it if it
+// is new and may be.
+func (g *Guard) accepts(name string, o *offer) bool {
+	pinned := g.pins.Tools[name]
+	if pinned == nil {
+		if o.finding != "" || !g.firstUse && (g.options.OnNew == nil || g.options.OnNew() == policy.HoldNew) {
+			return false
+		}
+		if g.options.Vet != nil {
+			o.finding = g.options.Vet(o.definition)
+		}
+		if o.finding == "" {
+			g.pin(pins{Tools: map[string]jsontext.Value{name: o.definition}})
+		}
+		return o.finding == ""
+	}
+	if len(o.comparedTo) == 0 || &o.comparedTo[0] != &pinned[0] {
+		o.comparedTo, o.matches = pinned, same(pinned, o.definition)
+	}
+	return o.matches
+}
+
+// Complete takes the names of a whole listing, after its last page. It ends
+// first use, saves the pins, and notes which tools are gone.
+func (g *Guard) Complete(names []string) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if err := g.refresh(); err != nil {
+		return err
+	}
+	news := report{tools: map[string]jsontext.Value{}, listed: make(map[string]bool, len(names))}
+	for _, name := range names {
+		news.listed[name] = true
+	}
+	for name, o := range g.offered {
+		if !news.listed[name] {
+			g.offeredSize -= len(o.definition)
+			delete(g.offered, name)
+		}
+	}
+	for name := range g.pins.Tools {
+		if !news.listed[name] {
+			news.tools[name] = jsontext.Value(removedTool)
+		}
+	}
+	g.paged, g.firstUse = true, false
+	if err := g.endFirstUse(); err != nil {
+		return err
+	}
+	return g.store.record(g.server, news)
+}
+
+// Instructions takes the server's instructions as a JSON string, or nil if it
+// has none. It returns what the client may see: the same slice, the pinned
+// instructions, or nil.
+func (g *Guard) Instructions(literal []byte) (shown []byte, err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	instructions, err := parseInstructions(literal)
+	if err != nil {
+		return nil, err
+	}
+	if err := g.refresh(); err != nil {
+		return nil, err
+	}
+	if g.pins.Instructions == nil {
+		g.pin(pins{Instructions: instructions})
+	}
+	if same(g.pins.Instructions, instructions) {
+		return literal, g.store.record(g.server, report{settled: true})
+	}
+	g.warn("The instructions of %s have changed; the client gets the pinned ones. %s", g.server, g.remedy())
+	if string(g.pins.Instructions) != noInstructions {
+		shown = g.pins.Instructions
+	}
+	return shown, g.store.record(g.server, report{instructions: instructions})
+}
+
+// Check decides a call by the tool's definition as last listed, so the caller
+// must list before it checks. It sees an approval from another process at once.
+func (g *Guard) Check(tool string) policy.Decision {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if err := g.refresh(); err != nil {
+		return unusable(err)
+	}
+	o := g.offered[tool]
+	if o == nil {
+		return policy.Decision{
+			Verdict: policy.Deny, Rule: "lock.unlisted", Hidden: true,
+			Reason: fmt.Sprintf("The server does not list the tool %s.", clip(tool)),
+		}
+	}
+	if g.accepts(tool, o) {
+		// No call before its pin is on disk. A call also ends first use for later
+		// sessions, which a server could otherwise prolong by never ending its list.
+		if err := g.endFirstUse(); err != nil {
+			return unusable(err)
+		}
+		if g.accepts(tool, o) { // another broker may have pinned first
+			return policy.Decision{Rule: "lock"}
+		}
+	}
+	// Another broker may have seen something else since. The diff must show what was refused.
+	if err := g.store.record(g.server, report{tools: map[string]jsontext.Value{tool: o.definition}}); err != nil {
+		return unusable(err)
+	}
+	return g.refusal(tool, o)
+}
+
+// refusal reaches the model, so it holds none of the server's text.
+func (g *Guard) refusal(tool string, o *offer) policy.Decision {
+	rule, reason := "lock.new", "The tool %s is new, and is held until it is approved."
+	switch {
+	case g.pins.Tools[tool] != nil:
+		rule, reason = "lock.changed", "The definition of the tool %s has changed since it was pinned."
+	case o.finding != "":
+		rule, reason = "lock.scan", "The tool %s is held, because a scan of its definition has a high finding."
+	}
+	return policy.Decision{
+		Verdict: policy.Deny, Rule: rule, Hidden: g.pins.Tools[tool] == nil,
+		Reason: fmt.Sprintf(reason, clip(tool)), Remedy: g.remedy(),
+	}
+}
+
+func (g *Guard) remedy() string {
+	return fmt.Sprintf("The user can review it with `%s` and accept it with `%s`.", g.store.Command("diff", g.server), g.store.Command("approve", g.server))
+}
+
+// Command is the lock subcommand for a server, as a person would type it.
+func (s Store) Command(verb, server string) string {
+	command := "postern lock " + verb + " " + policy.ShellWord(server)
+	if s.path != s.state.Lock() {
+		command += " --lock " + policy.ShellWord(s.path)
+	}
+	return command
+}
+
+func unusable(err error) policy.Decision {
+	return policy.Decision{Verdict: policy.Deny, Rule: "lock.unusable", Reason: fmt.Sprintf("The tool cannot be checked against its pin: %v.", err)}
+}
+
+func (g *Guard) warn(format string, args ...any) {
+	if g.options.Warn != nil {
+		g.options.Warn(fmt.Sprintf(format, args...))
+	}
+}
+
+func clip(name string) string { return termtext.Clip(name, 128) }

@@ -1,0 +1,146 @@
+package policy
+
+import (
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+func (r *reader) tools(n node) {
+	for key, n := range r.members(n, verdictNames...) {
+		var verdict Verdict
+		r.check(n, verdict.UnmarshalText([]byte(key)))
+		for _, n := range elements(n) {
+			entry, err := listRule(verdict, r.string(n))
+			r.check(n, err)
+			r.addRule(entry.id, n, entry)
+		}
+	}
+}
+
+func (r *reader) addRule(key string, n node, entry *rule) {
+	entry.source = r.path
+	r.add(key, n, func(p *Policy, trusted bool) bool {
+		switch {
+		case trusted:
+			p.rules = append(p.rules, entry)
+		case entry.verdict == Allow:
+			return false
+		default:
+			restricted := *entry
+			restricted.untrusted = true
+			p.rules = append(p.rules, &restricted)
+		}
+		return true
+	})
+}
+
+func (r *reader) rules(n node) {
+	ids := map[string]bool{}
+	for _, n := range elements(n) {
+		entry := r.rule(n)
+		if ids[entry.id] {
+			r.fail(n, "another rule has the id %q", entry.id)
+		}
+		ids[entry.id] = true
+		r.addRule("rules", n, entry)
+	}
+}
+
+func (r *reader) rule(n node) *rule {
+	entry := new(rule)
+	hasVerdict, tests := false, 0
+	for key, n := range r.members(n, "id", "verdict", "message", "tool", "argument", "pattern",
+		"equals", "not_equals", "glob", "not_glob", "inside", "outside", "at_most", "above", "overrides") {
+		switch key {
+		case "id":
+			if entry.id = r.name(n); len(entry.id) > longestName {
+				r.fail(n, "an id has at most %d bytes", longestName)
+			}
+		case "verdict":
+			entry.verdict, hasVerdict = Verdict(r.choice(n, verdictNames...)), true
+		case "message":
+			entry.message = r.string(n)
+		case "tool":
+			if entry.tools = r.toolGlobs(n); entry.tools == nil {
+				r.fail(n, "this cannot be empty")
+			}
+		case "argument":
+			entry.argument = r.name(n)
+		case "overrides":
+			for _, n := range elements(n) {
+				entry.overrides = append(entry.overrides, r.glob(n))
+			}
+		case "pattern":
+			var err error
+			if entry.pattern, err = parsePattern(r.string(n)); err != nil {
+				r.fail(n, "bad pattern: %v", err)
+			}
+			tests++
+		default:
+			entry.condition = r.condition(key, n)
+			tests++
+		}
+	}
+	switch {
+	case entry.id == "" || !hasVerdict:
+		r.fail(n, `a rule needs an "id" and a "verdict"`)
+	case tests > 1:
+		r.fail(n, "rule %q has more than one test; write one rule for each", entry.id)
+	case entry.argument == "" && entry.condition != nil:
+		r.fail(n, `rule %q needs "argument", the name of the argument to test`, entry.id)
+	case entry.argument != "" && tests == 0:
+		r.fail(n, "rule %q needs a test for its argument: equals, glob, inside, at_most or pattern", entry.id)
+	case entry.overrides != nil && entry.verdict != Allow:
+		r.fail(n, `rule %q has "overrides", so its verdict must be allow`, entry.id)
+	case tests == 0 && entry.tools == nil && entry.overrides == nil:
+		r.fail(n, `rule %q needs a "tool" or a "pattern" to match`, entry.id)
+	case entry.argument != "" && entry.pattern != nil:
+		entry.condition = matchesPattern(entry.pattern)
+	}
+	return entry
+}
+
+// condition reads a test. Given a list, it holds if it holds for any element.
+func (r *reader) condition(key string, n node) condition {
+	var choices []condition
+	for _, n := range elements(n) {
+		var c condition
+		switch key {
+		case "equals", "not_equals":
+			c = r.equals(n)
+		case "glob", "not_glob":
+			c = matchesGlob(r.glob(n))
+		case "inside", "outside":
+			c = inside(r.folder(n))
+		default:
+			c = compares(r.number(n), func(order int) bool { return order <= 0 })
+		}
+		choices = append(choices, c)
+	}
+	if choices == nil {
+		r.fail(n, "this cannot be empty")
+	}
+	switch key {
+	case "not_equals", "not_glob", "outside", "above":
+		return not(anyOf(choices))
+	}
+	return anyOf(choices)
+}
+
+func (r *reader) equals(n node) condition {
+	switch kind := jsontext.Value(r.raw(n)).Kind(); kind {
+	case '"':
+		return equalsString(r.string(n))
+	case '0':
+		return compares(r.number(n), func(order int) bool { return order == 0 })
+	case 't', 'f':
+		return equalsBool(kind)
+	}
+	r.fail(n, "expected a string, a number, true or false")
+	return nil
+}
+
+func (r *reader) glob(n node) glob {
+	g, err := compileGlob(r.string(n))
+	r.check(n, err)
+	return g
+}
