@@ -18,6 +18,7 @@ type rule struct {
 	condition   condition
 	overrides   []glob // ids of built-in rules that an allow rule lifts
 
+	listed    bool // it is an element of "tools"
 	oneServer bool // it comes from the flags of one server, so a slash may be part of the tool's name
 	untrusted bool // it may restrict a tool but never bring one into the list
 }
@@ -25,7 +26,7 @@ type rule struct {
 // listRule is an element of tools.allow, tools.ask or tools.deny.
 func listRule(verdict Verdict, text string) (*rule, error) {
 	g, err := compileToolGlob(text)
-	return &rule{id: "tools." + verdict.String(), verdict: verdict, tools: []toolGlob{g}}, err
+	return &rule{id: "tools." + verdict.String(), verdict: verdict, listed: true, tools: []toolGlob{g}}, err
 }
 
 func (r *rule) conditional() bool { return r.pattern != nil || r.condition != nil }
@@ -33,8 +34,14 @@ func (r *rule) conditional() bool { return r.pattern != nil || r.condition != ni
 // names reports whether the rule makes a tool known: listed, and open to at
 // least some calls.
 func (r *rule) names(server, tool string) bool {
-	if r.untrusted || r.overrides != nil || r.verdict == Deny || r.verdict == Ask && r.conditional() {
+	switch {
+	case r.untrusted, r.overrides != nil, r.verdict == Deny:
 		return false
+	case r.verdict == Ask && !r.listed:
+		// "Ask before delete_*" is written to restrict. It opens only a tool that it spells out.
+		return !r.conditional() && slices.ContainsFunc(r.tools, func(t toolGlob) bool {
+			return !strings.ContainsAny(t.text, "*?[{") && t.names(server, tool)
+		})
 	}
 	return r.grants(server, tool)
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
+
+	"postern/internal/jsonscan"
 )
 
 // Setting is one value of a policy, or one element of a list, and its origin.
@@ -51,8 +53,7 @@ func (l *layer) describe() []Setting {
 	settings := make([]Setting, len(l.settings))
 	line, counted := 1, 0
 	for i, s := range l.settings {
-		value, _ := hujson.Minimize(slices.Clone(l.text[s.start:s.end])) // it parsed before
-		settings[i] = Setting{Key: s.key, Value: value, Source: l.path}
+		settings[i] = Setting{Key: s.key, Value: compact(l.text[s.start:s.end]), Source: l.path}
 		if l.path != commandLine {
 			line += bytes.Count(l.text[counted:s.start], []byte{'\n'})
 			settings[i].Line, counted = line, s.start
@@ -62,4 +63,13 @@ func (l *layer) describe() []Setting {
 		settings[i].Ignored = true
 	}
 	return settings
+}
+
+// compact drops the comments and spacing of a value that parsed before.
+func compact(value []byte) []byte {
+	out, err := hujson.Minimize(slices.Clone(value))
+	if err != nil { // a comment that only editors accept, such as one ended by a lone CR
+		return jsonscan.AppendQuote(nil, value)
+	}
+	return out
 }
