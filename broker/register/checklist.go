@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,6 +54,9 @@ func ProposeTools(definitions [][]byte, vet func(definition []byte) string) Chec
 		if name == "" || strings.ContainsAny(name, `*?[]{}\$%`) {
 			continue
 		}
+		if strings.Contains(name, "/") {
+			name = "*/" + name // or it would be read as SERVER/TOOL
+		}
 		summary, _, _ := strings.Cut(strings.TrimSpace(wire.String(wire.Get(definition, "description"))), "\n")
 		tool := item{"allow-tool", name, summary, ' '}
 		if finding := vet(definition); finding != "" {
@@ -62,6 +67,27 @@ func ProposeTools(definitions [][]byte, vet func(definition []byte) string) Chec
 		list = append(list, tool)
 	}
 	return list
+}
+
+// TickAs ticks the tools that flags name, and no others, if they name any.
+func (c Checklist) TickAs(flags Flags) {
+	for i, it := range c {
+		names := func(flag string) bool {
+			return slices.ContainsFunc(flags.All(flag), func(glob string) bool {
+				matches, _ := path.Match(glob, it.value) // only a first tick, which the person sees
+				return matches
+			})
+		}
+		switch {
+		case it.flag != "allow-tool" || !flags.Has(ToolFlags...):
+		case names("ask-tool"):
+			c[i].mark = '?'
+		case names("allow-tool"):
+			c[i].mark = 'x'
+		default:
+			c[i].mark = ' '
+		}
+	}
 }
 
 // Flags returns what is ticked.

@@ -6,40 +6,29 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"postern/internal/state"
 )
 
-// command returns how an entry should start Postern.
-//
-// A project's file is shared, so it gets the plain name if that is on PATH. A
-// user's file gets an absolute path, since desktop apps have a minimal PATH. It
-// is the path by which Postern was found and not where links lead, because
-// package managers keep each version in a folder of its own.
-func (c *Config) command(e Entry) (command string, portable bool, err error) {
+// Self returns the absolute path by which this program was found. Links are not
+// followed: package managers keep each version in a folder of its own, and only
+// the link survives an upgrade.
+func Self() (string, error) {
 	self, err := os.Executable()
-	if err != nil {
-		return "", false, err
-	}
-	onPath, pathErr := exec.LookPath("postern")
-	ownPath := slices.ContainsFunc(e.Env, func(variable string) bool { return strings.HasPrefix(variable, "PATH=") })
-	if c.Project != "" && pathErr == nil && !ownPath {
-		return "postern", true, nil
-	}
-	typed, _ := exec.LookPath(os.Args[0])
-	for _, path := range []string{onPath, typed} {
-		if sameFile(path, self) {
-			command, err = filepath.Abs(path)
-			return command, false, err
+	for _, name := range []string{"postern", os.Args[0]} {
+		if path, _ := exec.LookPath(name); sameFile(path, self) {
+			return filepath.Abs(path)
 		}
 	}
-	return self, false, nil
+	return self, err
 }
 
-// Save is [jsonedit.File.Save], and has [Known] find the config from now on.
-func (c *Config) Save(text []byte, dir state.Dir) (backup string, err error) {
-	if backup, err = c.File.Save(text, dir); err != nil {
-		return "", err
+// command returns how an entry should start Postern. A project's file is shared,
+// so it gets the plain name if that is on PATH. A user's file gets the whole path,
+// since desktop apps have a minimal PATH.
+func (c *Config) command(e Entry) (command string, portable bool, err error) {
+	ownPath := slices.ContainsFunc(e.Env, func(variable string) bool { return strings.HasPrefix(variable, "PATH=") })
+	if _, err := exec.LookPath("postern"); c.Project != "" && err == nil && !ownPath {
+		return "postern", true, nil
 	}
-	return backup, remember(dir, c.File.Path)
+	command, err = Self()
+	return command, false, err
 }

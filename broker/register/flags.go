@@ -3,6 +3,8 @@ package register
 import (
 	"slices"
 	"strings"
+
+	shell "mvdan.cc/sh/v3/syntax"
 )
 
 // Flags are the words of serve's flags, in either spelling: "--name", "value"
@@ -83,6 +85,17 @@ func (f Flags) Without(names ...string) Flags {
 		name, _ := flag.first()
 		return slices.Contains(names, name)
 	})...)
+}
+
+// String returns the flags as they are typed in a shell.
+func (f Flags) String() string {
+	words := slices.Clone(f)
+	for i, word := range words {
+		if quoted, err := shell.Quote(word, shell.LangBash); err == nil && strings.Trim(word, nameCharacters+"-=") != "" {
+			words[i] = quoted
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // The flags that are changed as a set.

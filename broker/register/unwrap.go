@@ -130,7 +130,7 @@ func (u *remoteUnwrap) spellURL() string {
 
 // restoreHeaders comes last, and settles what becomes of env.
 func (u *remoteUnwrap) restoreHeaders() {
-	env, key := u.shape.env, u.Entry.Client.headersKey()
+	env, key := u.shape.env, u.Client.headersKey()
 	others := slices.Clone(u.spent)
 	var headers, forwarded []member
 	var renames []edit
@@ -146,8 +146,8 @@ func (u *remoteUnwrap) restoreHeaders() {
 			renames = append(renames, u.syntax.rename(value, name)...)
 		case value != nil:
 			headers = append(headers, member{name, quote(scheme + value.Text)})
-		case u.Entry.Client != Codex:
-			headers = append(headers, member{name, quote(scheme + u.Entry.Client.reference(variable))})
+		case u.Client != Codex:
+			headers = append(headers, member{name, quote(scheme + u.Client.reference(variable))})
 		case scheme != "":
 			u.added = append(u.added, member{"bearer_token_env_var", quote(variable)})
 		default:

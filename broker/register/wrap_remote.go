@@ -67,8 +67,8 @@ func (w *remoteWrap) noteShape() {
 	s := w.shape
 	if kind := s.entry.Get("type"); kind != nil {
 		w.flags = w.flags.With(RestoreFlag, "type="+kind.Text)
-		w.do(kind.Replace(quote(w.Entry.Client.localType())))
-	} else if w.Entry.Client == ClaudeCode {
+		w.do(kind.Replace(quote(w.Client.localType())))
+	} else if w.Client == ClaudeCode {
 		w.flags = w.flags.With(RestoreFlag, "type=none")
 	}
 	if s.url.Key != "url" {
@@ -94,7 +94,7 @@ func (w *remoteWrap) moveHeaders() {
 		w.removed = append(w.removed, headers)
 	default:
 		w.env = headers
-		w.do(w.syntax.rename(headers, w.Entry.Client.envKey())...)
+		w.do(w.syntax.rename(headers, w.Client.envKey())...)
 	}
 	taken := map[string]bool{}
 	var sources []string
@@ -136,7 +136,7 @@ func (w *remoteWrap) replaceURL(postern string) {
 		w.variables = append(w.variables, member{urlVariable, w.spelling(url)})
 	}
 	w.do(w.syntax.rename(url, "command")...)
-	if w.Entry.Client == OpenCode {
+	if w.Client == OpenCode {
 		w.do(url.Replace(array(slices.Insert(items, 0, quote(postern)))))
 		return
 	}

@@ -84,7 +84,7 @@ var savings = map[string]func([]byte) []byte{
 	"Notepad":         func(text []byte) []byte { return append([]byte("\ufeff"), crlf(text)...) },
 	"PowerShell":      utf16(unicode.LittleEndian),
 	"UTF-16 BE":       utf16(unicode.BigEndian),
-	"no last newline": func(text []byte) []byte { return bytes.TrimSpace(text) },
+	"no last newline": bytes.TrimSpace,
 	"trailing blanks": func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\n"), []byte(" \t\n\n")) },
 	"mixed endings":   func(text []byte) []byte { return bytes.ReplaceAll(text, []byte(",\n"), []byte(",\r\n")) },
 }

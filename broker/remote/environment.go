@@ -2,6 +2,7 @@ package remote
 
 import (
 	"fmt"
+	"net/url"
 	"regexp"
 	"strings"
 	"sync"
@@ -28,4 +29,31 @@ func ExpandHeader(header string, lookup func(string) (string, bool)) (expanded s
 		return value
 	})
 	return expanded, err
+}
+
+// Secrets returns what a server is sent that may be secret, as NAME=VALUE, for a
+// scanner that judges by the name and then redacts the value.
+func Secrets(serverURL string, headers []string) []string {
+	var variables []string
+	for _, header := range headers {
+		name, value, _ := strings.Cut(header, ":")
+		variables = append(variables, name+"="+strings.TrimSpace(value))
+	}
+	u, err := url.Parse(serverURL)
+	if err != nil {
+		return variables
+	}
+	if password, has := u.User.Password(); has {
+		variables = append(variables, "password="+password)
+	}
+	for name, values := range u.Query() {
+		variables = append(variables, name+"="+values[0])
+	}
+	for word := range strings.SplitSeq(u.Path, "/") {
+		// Only what cannot be a project's name, which must not vanish from results.
+		if len(word) >= 24 && strings.ContainsAny(word, "0123456789") && !strings.ContainsAny(word, "-.") {
+			variables = append(variables, "key="+word)
+		}
+	}
+	return variables
 }

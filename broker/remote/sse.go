@@ -13,7 +13,7 @@ import (
 // cannot be resumed. ctx bounds only the opening.
 func (s *session) openStream(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { s.end(context.Cause(ctx)) })()
-	response, err := s.get(s.ctx, cursor{})
+	response, err := s.get(s.ctx, cursor{}) //nolint:bodyclose // the goroutine below closes it
 	if refusal, ok := errors.AsType[*refusal](err); ok && (refusal.suggestsSSE() || refusal.rpc != nil) {
 		return fmt.Errorf("%w: %s", errNotSSE, refusal.Error())
 	}

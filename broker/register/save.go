@@ -1,0 +1,38 @@
+package register
+
+import (
+	"postern/broker/remote"
+	"postern/internal/state"
+	"postern/policy/secrets"
+)
+
+// Save is [jsonedit.File.Save], and has [Known] find the config from now on.
+func (c *Config) Save(text []byte, dir state.Dir) (backup string, err error) {
+	if backup, err = c.File.Save(text, dir); err != nil {
+		return "", err
+	}
+	return backup, remember(dir, c.File.Path)
+}
+
+// Diff shows how text differs from the config, with its secrets masked: a diff
+// gets pasted into chats and bug reports.
+func (c *Config) Diff(text []byte) string {
+	var variables []string
+	for _, e := range c.Entries {
+		variables = append(variables, e.secrets()...)
+	}
+	diff, _ := secrets.New(variables).RedactText([]byte(c.File.Diff(text)))
+	return string(diff)
+}
+
+// secrets returns the entry's variables and headers as NAME=VALUE, less those
+// that only hold a placeholder.
+func (e Entry) secrets() []string {
+	var variables []string
+	for _, variable := range append(remote.Secrets(e.URL, e.Headers), e.Env...) {
+		if !placeholder().MatchString(variable) {
+			variables = append(variables, variable)
+		}
+	}
+	return variables
+}
