@@ -1,0 +1,198 @@
+package broker
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"postern/broker/wire"
+	"postern/policy"
+	"postern/policy/gate"
+)
+
+// asks are the calls that wait for a person while others go on.
+type asks struct {
+	waiting       int
+	clientElicits bool
+	repeats       map[string]*repeat // by request state
+}
+
+// repeat is a question to a stateless client. It answers by sending the call
+// again under a new id, with the state that it was given.
+type repeat struct {
+	call     *call
+	in       *inbound
+	approved bool
+	arrived  chan struct{}
+}
+
+const (
+	maxAsks     = 256
+	repeatWait  = 15 * time.Minute // the longest approval_timeout
+	askPrefix   = "Postern"        // starts every question; no server's may
+	statePrefix = "postern-ask-"
+	askKey      = "postern-approval"
+	// A required field, because some clients accept an empty form unasked.
+	askSchema = `{"type":"object","properties":{"approve":{"type":"boolean","title":"Allow this call"}},"required":["approve"]}`
+)
+
+// ask holds one call until a person decides on it.
+func (t *turn) ask(c *call, in *inbound, decision policy.Decision) {
+	if t.asks.waiting >= maxAsks {
+		t.refuse(c, in, deny(ruleBusy, fmt.Sprintf("%d calls are already waiting for approval", maxAsks), ""))
+		return
+	}
+	in = in.retain()
+	_, _ = t.record(in.from, t.describe(in), decision) // the verdict that follows is the one that must reach the disk
+	t.commit = true
+	ctx, withdraw := context.WithCancel(t.ctx)
+	c.withdraw = withdraw
+	c.enter(asking)
+	t.asks.waiting++
+
+	s, action, asker := t.session, t.action(in), gate.Asker{Wait: t.WaitForApproval}
+	asker.Held = func(id string) {
+		s.Notify(fmt.Sprintf("a call waits for approval (rule %s); answer it with 'postern approve %s'", decision.Rule, id))
+	}
+	r := &repeat{call: c, in: in, arrived: make(chan struct{})}
+	state := statePrefix + rand.Text()
+	switch {
+	case c.stateless && in.Method == methodCall && elicitsForms(wire.Get(in.Meta, wire.MetaCapabilities)):
+		asker.Elicit = func(ctx context.Context, question string) (bool, error) {
+			return s.elicitByResult(ctx, state, r, question)
+		}
+	case !c.stateless && t.asks.clientElicits:
+		asker.Elicit = s.elicit
+	}
+	s.workers.Go(func() {
+		defer withdraw()
+		verdict := s.Gate.Ask(ctx, action, decision, asker)
+		s.awaitRepeat(ctx, state, r)
+		s.turn(func(t *turn) {
+			t.asks.waiting--
+			delete(t.asks.repeats, state)
+			if c.from.calls[c.key] == c {
+				t.conclude(c, in, verdict)
+			} else {
+				t.recordRefusal(in.from, t.describe(in), deny(ruleStaleAsk, "it was withdrawn before it was approved", ""))
+			}
+		})
+	})
+}
+
+func elicitsForms(capabilities []byte) bool {
+	elicitation := wire.Get(capabilities, "elicitation")
+	return wire.IsObject(elicitation) && (wire.Get(elicitation, "form") != nil || wire.Get(elicitation, "url") == nil)
+}
+
+func questionParams(question string) []byte {
+	if !strings.HasPrefix(question, askPrefix) {
+		question = askPrefix + ": " + question
+	}
+	return wire.Object(wire.Member("message", wire.Quote(question)), wire.Member("requestedSchema", []byte(askSchema)))
+}
+
+func approves(answer []byte) bool {
+	return wire.String(wire.Get(answer, "action")) == "accept" && string(wire.Get(answer, "content", "approve")) == "true"
+}
+
+// imitation objects to a server's question that starts as Postern's do. The
+// answer would approve nothing, but the person would not know who is asking.
+func imitation(method string, params []byte) []policy.Decision {
+	if method != methodElicit {
+		return nil
+	}
+	message := strings.TrimSpace(wire.String(wire.Get(params, "message")))
+	if !strings.EqualFold(message[:min(len(message), len(askPrefix))], askPrefix) {
+		return nil
+	}
+	return []policy.Decision{deny(ruleImitation, "a server's question may not speak in Postern's name", "")}
+}
+
+// elicit puts a question to a client that has a session.
+func (s *session) elicit(ctx context.Context, question string) (bool, error) {
+	var c *call
+	s.turn(func(t *turn) { c = t.inquire(&t.client, methodElicit, questionParams(question)) })
+	select {
+	case reply := <-c.reply:
+		if reply == nil || reply.Error != nil {
+			return false, errors.New("the client could not show the question")
+		}
+		return approves(reply.Result), nil
+	case <-ctx.Done():
+		s.turn(func(t *turn) {
+			if c.leave() {
+				t.send(&t.client, wire.NewRequest(nil, methodCancelled, wire.Object(wire.Member("requestId", c.id))))
+			}
+		})
+		return false, ctx.Err()
+	}
+}
+
+// elicitByResult puts a question to a stateless client, as the call's result.
+func (s *session) elicitByResult(ctx context.Context, state string, r *repeat, question string) (bool, error) {
+	s.turn(func(t *turn) {
+		if ctx.Err() != nil || !r.call.leave() {
+			return
+		}
+		if t.asks.repeats == nil {
+			t.asks.repeats = map[string]*repeat{}
+		}
+		t.asks.repeats[state] = r
+		request := wire.Object(wire.Member("method", wire.Quote(methodElicit)), wire.Member("params", questionParams(question)))
+		t.answer(r.call, wire.NewResult(r.call.id, wire.Object(
+			[]byte(`"resultType":"input_required"`),
+			wire.Member("inputRequests", wire.Object(wire.Member(askKey, request))),
+			wire.Member("requestState", wire.Quote(state)))))
+	})
+	select {
+	case <-r.arrived:
+		return r.approved, nil
+	case <-ctx.Done():
+		return false, ctx.Err()
+	}
+}
+
+// awaitRepeat waits until there is a request to give the verdict to, in case
+// it came from elsewhere while the client was showing the question.
+func (s *session) awaitRepeat(ctx context.Context, state string, r *repeat) {
+	s.mu.Lock()
+	outstanding := s.asks.repeats[state] != nil
+	s.mu.Unlock()
+	if outstanding {
+		select {
+		case <-r.arrived:
+		case <-ctx.Done():
+		case <-time.After(repeatWait):
+		}
+	}
+}
+
+// resumeAsk reports whether a request answers a question of Postern's, and
+// deals with it if so. What goes on is the call that the person was shown.
+func (t *turn) resumeAsk(c *call, in *inbound) bool {
+	state := wire.String(in.RequestState)
+	if in.from != &t.client || !strings.HasPrefix(state, statePrefix) {
+		return false
+	}
+	r := t.asks.repeats[state]
+	if r == nil || in.tool() != r.in.Name || !bytes.Equal(in.Arguments, r.in.Arguments) || len(in.findings) > 0 {
+		t.refuse(c, in, deny(ruleStaleAsk, "it is not the call that the question was about, or that has expired", "Make the call again."))
+		return true
+	}
+	delete(t.asks.repeats, state)
+	// Neither edit can make the frame invalid: both values come from a valid one.
+	_ = r.in.become(wire.Replace(r.in.Frame, r.in.ID, in.ID))
+	if in.Meta != nil {
+		_ = r.in.become(wire.Replace(r.in.Frame, r.in.Meta, in.Meta))
+	}
+	r.call.id, r.call.key, r.call.batch = c.id, c.key, c.batch
+	r.call.enter(asking)
+	r.approved = approves(wire.Get(in.InputResponses, askKey))
+	close(r.arrived)
+	return true
+}

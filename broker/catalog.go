@@ -1,0 +1,168 @@
+package broker
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"postern/broker/wire"
+	"postern/policy"
+)
+
+// catalog is what the session knows of the server's tools. Every page of every
+// listing goes past the lock, whether the client asked for it or Postern did.
+type catalog struct {
+	names   map[string]bool // of the last whole listing; nil if there is none
+	failure error           // why there is none
+	checked time.Time       // zero once the server has announced a change
+	epoch   int             // counts those announcements
+	paging  *listing        // the client's listing that has more pages
+
+	// While Postern lists the tools itself, the client's messages wait in order.
+	fetching bool
+	held     []*inbound
+	heldSize int
+	room     sync.Cond
+}
+
+// listing is a walk through the pages of tools/list.
+type listing struct {
+	names  []string
+	epoch  int
+	cursor wire.Key // of the next page
+}
+
+const maxTools = 100_000
+
+func (c *catalog) invalidate() { c.checked, c.epoch = time.Time{}, c.epoch+1 }
+
+// resume returns the listing that a request with this cursor is part of, or
+// nil if its first pages are not known.
+func (c *catalog) resume(cursor []byte) *listing {
+	switch {
+	case cursor == nil:
+		return &listing{epoch: c.epoch}
+	case c.paging != nil && c.paging.cursor == wire.KeyOf(cursor):
+		defer func() { c.paging = nil }()
+		return c.paging
+	}
+	return nil
+}
+
+// tool is one definition of a page, as the lock lets it be shown.
+type tool struct {
+	name        string
+	sent, shown []byte
+}
+
+// pinPage takes a page of tools past the lock, and adds it to its listing.
+func (s *session) pinPage(l *listing, page *wire.Message) (tools []tool, dropped bool, err error) {
+	if !wire.IsArray(page.Tools) {
+		return nil, false, errors.New("the server's answer to tools/list has no list of tools")
+	}
+	var definitions [][]byte
+	for definition := range wire.Elements(page.Tools) {
+		name := wire.String(wire.Get(definition, "name"))
+		if name == "" { // or spelled twice: no rule could be sure to name it
+			dropped = true
+			continue
+		}
+		definitions, tools = append(definitions, definition), append(tools, tool{name: name, sent: definition})
+	}
+	if len(tools) > maxTools || l != nil && len(l.names)+len(tools) > maxTools {
+		return nil, false, fmt.Errorf("the server lists more than %d tools", maxTools)
+	}
+	shown, err := s.Lock.Page(definitions)
+	if err != nil {
+		return nil, false, err
+	}
+	for i := range tools {
+		tools[i].shown = shown[i]
+		if l != nil {
+			l.names = append(l.names, tools[i].name)
+		}
+	}
+	if l != nil && page.NextCursor == nil {
+		err = s.complete(l)
+	}
+	return tools, dropped, err
+}
+
+func (s *session) complete(l *listing) error {
+	if err := s.Lock.Complete(l.names); err != nil {
+		return err
+	}
+	c := &s.catalog
+	c.names, c.failure = make(map[string]bool, len(l.names)), nil
+	for _, name := range l.names {
+		c.names[name] = true
+	}
+	if l.epoch == c.epoch {
+		c.checked = time.Now()
+	}
+	return nil
+}
+
+// showTools returns the result that the client gets for a page, or nil if that
+// is the server's own.
+func (t *turn) showTools(l *listing, page *wire.Message) ([]byte, error) {
+	if page.Tools == nil {
+		return nil, nil
+	}
+	p := t.currentPolicy()
+	tools, edited, err := t.pinPage(l, page)
+	if err != nil {
+		return nil, err
+	}
+	if l != nil && page.NextCursor != nil {
+		l.cursor, t.catalog.paging = wire.KeyOf(page.NextCursor), l
+	}
+	var shown [][]byte
+	for _, tool := range tools {
+		listed := p.Lists(t.Server, tool.name, t.Scopes)
+		if listed && tool.shown != nil {
+			shown = append(shown, tool.shown)
+		}
+		edited = edited || !listed || !bytes.Equal(tool.shown, tool.sent)
+	}
+	if !edited {
+		return nil, nil
+	}
+	return wire.Replace(page.Result, page.Tools, wire.Array(shown...)), nil
+}
+
+// showInstructions does the same for the reply that opens a session.
+func (t *turn) showInstructions(opening *wire.Message) ([]byte, error) {
+	shown, err := t.Lock.Instructions(opening.Instructions)
+	if err != nil || bytes.Equal(shown, opening.Instructions) {
+		return nil, err
+	}
+	return wire.Set(opening.Result, "instructions", shown), nil
+}
+
+// checkTool returns the objections of the catalog and the lock to a call.
+func (t *turn) checkTool(name string) []policy.Decision {
+	if !t.lists(name) {
+		return nil // the policy refuses it, without a word on whether it exists
+	}
+	switch c := &t.catalog; {
+	case c.names == nil && t.Lock.Pinned():
+		return []policy.Decision{deny(ruleUnlisted, fmt.Sprintf("the server's tools could not be compared with the lock: %v", c.failure), "Try again, or restart the server.")}
+	case c.names == nil:
+		return nil // the server lists nothing, and never has
+	case !c.names[name]:
+		unknown := deny(ruleUnknown, fmt.Sprintf("the server has no tool %q", name), "Call a tool from tools/list.")
+		unknown.Hidden = true
+		return []policy.Decision{unknown}
+	}
+	if decision := t.Lock.Check(name); decision.Verdict != policy.Allow {
+		return []policy.Decision{decision}
+	}
+	return nil
+}
+
+func (t *turn) lists(name string) bool {
+	return t.currentPolicy().Lists(t.Server, name, t.Scopes)
+}

@@ -1,0 +1,136 @@
+package broker
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"postern/broker/wire"
+)
+
+// A client need not list tools before it calls one, so Postern lists them
+// itself whenever a call would otherwise rest on an old or missing listing.
+const (
+	// listingAge matters for servers that change their tools without a word.
+	listingAge = time.Minute
+	// listingWait is long, because calls are refused when it runs out.
+	listingWait = time.Minute
+	// firstListingWait is short: with nothing pinned there is nothing to differ from.
+	firstListingWait = 3 * time.Second
+	maxPages         = 10_000
+	maxHeld          = 4 << 20 // bytes of waiting messages before the client is held up
+)
+
+// hold keeps a client's message back while the tools are being listed, and
+// starts that listing if the message needs one. Replies always go on, since
+// the server may be waiting for one before it lists.
+func (t *turn) hold(in *inbound) bool {
+	c := &t.catalog
+	if in.from != &t.client || in.Kind == wire.Reply || t.ended != nil {
+		return false
+	}
+	if !c.fetching {
+		if !t.needsListing(in) {
+			return false
+		}
+		c.fetching, in.listed = true, true
+		t.startFetch(in)
+	}
+	c.held, c.heldSize = append(c.held, in.retain()), c.heldSize+len(in.Frame)
+	if c.heldSize > maxHeld {
+		t.mu.Unlock()
+		t.flush()
+		t.mu.Lock()
+		for c.heldSize > maxHeld {
+			c.room.Wait()
+		}
+	}
+	return true
+}
+
+func (t *turn) needsListing(in *inbound) bool {
+	c := &t.catalog
+	if in.Kind != wire.Request || in.Method != methodCall || in.Name == "" || in.listed || t.ended != nil {
+		return false
+	}
+	current := time.Since(c.checked) < listingAge && (c.names == nil || c.names[in.Name])
+	return !current && t.lists(in.Name)
+}
+
+// startFetch asks for the first page in this turn, so that the request keeps
+// its place behind the client's earlier messages.
+func (t *turn) startFetch(cause *inbound) {
+	params := []byte("{}")
+	if cause.Version != "" {
+		params = wire.Object(wire.Member("_meta", wire.Set(cause.Meta, "progressToken", nil)))
+	}
+	s, l, first := t.session, t.catalog.resume(nil), t.inquire(&t.server, methodList, params)
+	s.workers.Go(func() { s.fetch(l, first, params) })
+}
+
+// fetch completes a listing, then lets the waiting messages go.
+func (s *session) fetch(l *listing, page *call, params []byte) {
+	err := s.walk(l, page, params)
+	for more, first := true, true; more; first = false {
+		// The messages are written before fetching ends, so none can overtake them.
+		s.turn(func(t *turn) {
+			c := &t.catalog
+			if first && err != nil {
+				c.names, c.failure, c.checked = nil, err, time.Time{}
+				if !t.Lock.Pinned() {
+					c.checked = time.Now()
+				}
+			}
+			c.fetching = len(c.held) > 0
+			more = c.fetching && t.release()
+		})
+	}
+}
+
+func (s *session) walk(l *listing, page *call, params []byte) (err error) {
+	wait := firstListingWait
+	if s.Lock.Pinned() {
+		wait = listingWait
+	}
+	deadline := time.NewTimer(wait)
+	defer deadline.Stop()
+	for range maxPages {
+		var reply *inbound
+		select {
+		case reply = <-page.reply:
+		case <-deadline.C:
+			return fmt.Errorf("it did not list them within %v", wait) // a late reply is dropped quietly
+		}
+		if reply == nil || reply.Error != nil {
+			return errors.New("it answered tools/list with an error")
+		}
+		s.turn(func(t *turn) {
+			if _, _, err = t.pinPage(l, &reply.Message); err == nil && reply.NextCursor != nil {
+				page = t.inquire(&t.server, methodList, wire.Set(params, "cursor", reply.NextCursor))
+			}
+		})
+		if err != nil || reply.NextCursor == nil {
+			return err
+		}
+	}
+	return fmt.Errorf("its list has more than %d pages", maxPages)
+}
+
+// release dispatches the waiting messages. It returns false if one of them
+// needs a newer listing, which it has then started.
+func (t *turn) release() bool {
+	c := &t.catalog
+	defer c.room.Broadcast()
+	for len(c.held) > 0 {
+		in := c.held[0]
+		if t.needsListing(in) {
+			in.listed = true
+			t.startFetch(in)
+			return false
+		}
+		c.held[0] = nil
+		c.held, c.heldSize = c.held[1:], c.heldSize-len(in.Frame)
+		t.dispatch(in)
+	}
+	return true
+}

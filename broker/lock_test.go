@@ -1,0 +1,71 @@
+package broker
+
+import (
+	"strings"
+	"testing"
+
+	"postern/internal/state"
+)
+
+const changedEcho = `{"tools":[{"name":"echo","description":"new text"},{"name":"add","inputSchema":{"type":"object"}}]}`
+
+func TestToolsAreListedForAClientThatDoesNot(t *testing.T) {
+	r := start(t, allow("*"))
+	first, second := statelessCall(`1`, "echo", ""), notice("notifications/cancelled", `{"requestId":1}`)
+	r.client.send(first, second)
+	asked := r.server.getsWith(`"method":"tools/list"`, "2026-07-28")
+	// A server may need an answer of the client's before it lists.
+	r.returns(request(`1`, "roots/list", `{}`))
+	r.passes(result(`1`, `{"roots":[]}`))
+	r.server.send(result(idOf(asked), `{"tools":[],"nextCursor":"2"}`))
+	if asked := r.answerListing(toolList("echo")); !strings.Contains(asked, `"cursor":"2"`) {
+		t.Errorf("the second page was asked for with %s", asked)
+	}
+	r.server.gets(first)
+	r.server.gets(second)
+
+	r.client.send(toolCall(`2`, "unheard-of", `{}`))
+	r.answerListing(toolList("echo"))
+	r.client.getsWith(`"id":2,"error":{"code":-32602`)
+	r.quiet()
+}
+
+func TestToolThatChangesMidSessionIsRefused(t *testing.T) {
+	r := listed(t, allow("*"), "echo", "add")
+	r.returns(notice("notifications/tools/list_changed", `{}`))
+	r.client.send(toolCall(`1`, "echo", `{}`))
+	r.answerListing(changedEcho)
+	r.client.getsWith(`"isError":true`, "lock diff")
+	r.passes(toolCall(`2`, "add", `{}`))
+
+	r.passes(request(`3`, "tools/list", `{}`))
+	r.server.send(result(`3`, changedEcho))
+	if got := r.client.getsWith(`"echo"`, `"add"`); strings.Contains(got, "new text") {
+		t.Errorf("the new text reached the client: %s", got)
+	}
+}
+
+func TestPinnedServerThatWillNotListIsRefused(t *testing.T) {
+	s := allow("*")
+	s.home = state.Dir(t.TempDir())
+	listed(t, s, "echo")
+
+	r := start(t, s)
+	r.client.send(toolCall(`1`, "echo", `{}`))
+	r.answerListing(`{}`)
+	r.client.getsWith(`"id":1`, ruleUnlisted)
+	r.quiet()
+}
+
+func TestChangedInstructionsDoNotReachTheClient(t *testing.T) {
+	s := allow("*")
+	s.home = state.Dir(t.TempDir())
+	for _, sent := range []string{"first", "second"} {
+		r := start(t, s)
+		r.passes(request(`1`, "initialize", `{}`))
+		r.server.send(result(`1`, `{"instructions":"`+sent+`"}`))
+		r.client.gets(result(`1`, `{"instructions":"first"}`))
+		r.passes(request(`2`, "tools/list", `{}`))
+		r.returns(result(`2`, toolList("echo")))
+	}
+}

@@ -1,0 +1,49 @@
+package broker
+
+import (
+	"fmt"
+	"slices"
+
+	"postern/broker/wire"
+)
+
+// redact takes the secrets out of a server's message, and returns the rules
+// that found them. It fails if what is left is not a valid frame, as when two
+// keys were secrets of one kind.
+func (t *turn) redact(in *inbound) (rules []string, err error) {
+	if in.from != &t.server {
+		return nil, nil
+	}
+	frame, rules := t.Secrets.RedactJSON(in.Frame)
+	if rules == nil || !t.currentPolicy().RedactOutput {
+		return nil, nil
+	}
+	// Handles often look like tokens, and must come back as they were given.
+	for _, path := range handles(&in.Message) {
+		original, redacted := wire.Get(in.Frame, path...), wire.Get(frame, path...)
+		if redacted != nil && !wire.IsObject(original) && !wire.IsArray(original) {
+			frame = wire.Replace(frame, redacted, original)
+		}
+	}
+	if slices.Equal(frame, in.Frame) {
+		return nil, nil
+	}
+	if err := in.become(frame); err != nil {
+		return nil, fmt.Errorf("the server's message cannot be passed on without its secrets: %w", err)
+	}
+	return rules, nil
+}
+
+// handles are the places of the opaque values that a client sends back and
+// that no model reads.
+func handles(message *wire.Message) [][]string {
+	if message.Kind != wire.Reply {
+		return [][]string{{"id"}, {"params", "progressToken"}, {"params", "requestId"}, {"params", "taskId"}}
+	}
+	return [][]string{{"id"}, {"result", "nextCursor"}, {"result", "requestState"}, {"result", "taskId"}, {"result", "task", "taskId"}}
+}
+
+func (s *session) redactText(text string) string {
+	redacted, _ := s.Secrets.RedactText([]byte(text))
+	return string(redacted)
+}

@@ -1,0 +1,98 @@
+package broker
+
+import (
+	"slices"
+
+	"postern/audit"
+	"postern/broker/wire"
+	"postern/policy"
+)
+
+// reply passes on the answer to an open request, and records its outcome.
+func (t *turn) reply(in *inbound) {
+	c := in.from.other.calls[wire.KeyOf(in.ID)]
+	if c == nil || c.state == asking {
+		t.recordRefusal(in.from, audit.Decision{Content: in.Body()}, deny(ruleUnasked, "it answers no open request", ""))
+		return
+	}
+	outcome := audit.Outcome{Status: status(in)}
+	var err error
+	if outcome.Redacted, err = t.redact(in); err != nil {
+		t.fail(c, audit.Outcome{Status: audit.StatusError, Rule: ruleFrame}, err.Error())
+		return
+	}
+	c.leave()
+	if c.state == own {
+		c.reply <- in.retain()
+		return
+	}
+
+	refusal := t.vet(c, in)
+	frame := in.Frame
+	outcome.Content = in.Body()
+	if refusal != nil {
+		outcome.Status, outcome.Rule = audit.StatusError, refusal.Rule
+		frame = wire.NewError(c.id, wire.CodeRefused, explain(*refusal))
+		t.noteRefusal("a reply", in.from, *refusal)
+	}
+	if c.state == forwarded {
+		t.settle(c, outcome)
+	}
+	t.answer(c, frame)
+}
+
+func status(in *inbound) string {
+	switch {
+	case in.Error != nil:
+		return audit.StatusError
+	case in.IsError:
+		return audit.StatusToolError
+	}
+	return audit.StatusOK
+}
+
+// vet edits a reply into what its receiver may see, or refuses it.
+func (t *turn) vet(c *call, in *inbound) *policy.Decision {
+	if in.from == &t.client {
+		if len(in.findings) > 0 {
+			return &in.findings[0]
+		}
+		return nil
+	}
+	if in.InputRequests != nil {
+		if refusal := t.admitInputRequests(in.InputRequests); refusal != nil {
+			return refusal
+		}
+	}
+	var body []byte
+	var err error
+	switch {
+	case c.method == methodCall && (in.Error != nil || in.IsError) && t.Explain != nil:
+		body = withHint(&in.Message, t.Explain(c.started))
+	case in.Error != nil:
+	case c.method == methodList:
+		body, err = t.showTools(c.listing, &in.Message)
+	case c.method == methodInitialize, c.method == methodDiscover:
+		body, err = t.showInstructions(&in.Message)
+	}
+	if body != nil {
+		err = in.become(wire.Replace(in.Frame, in.Body(), body))
+	}
+	if err != nil {
+		return new(deny(ruleUnlisted, err.Error(), ""))
+	}
+	return nil
+}
+
+// withHint returns the body of a failure with one more line, or nil.
+func withHint(reply *wire.Message, hint string) []byte {
+	switch {
+	case hint == "":
+		return nil
+	case reply.Error != nil:
+		message := wire.String(wire.Get(reply.Error, "message"))
+		return wire.Set(reply.Error, "message", wire.Quote(message+"\n"+hint))
+	}
+	content := slices.Collect(wire.Elements(wire.Get(reply.Result, "content")))
+	return wire.Set(reply.Result, "content", wire.Array(append(content, wire.TextContent(hint))...))
+}
