@@ -1,0 +1,102 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"postern/broker"
+	"postern/isolate"
+)
+
+// child is a local server as a [broker.Upstream].
+type child struct {
+	process *isolate.Process
+	stdin   *os.File
+	stdout  *os.File
+	exited  chan struct{}
+	quiet   chan struct{} // closed when its stderr has ended
+	stop    func() error
+}
+
+// exitWait is how long a server has to exit after its input closes, and again
+// after SIGTERM.
+const exitWait = 2 * time.Second
+
+// startChild starts spec with pipes for its stdio. It never gets a descriptor
+// of Postern's own, which could be a terminal or a socket.
+func startChild(spec isolate.Spec, output *broker.Output) (*child, error) {
+	c := &child{exited: make(chan struct{}), quiet: make(chan struct{})}
+	var stderr *os.File
+	var errs [4]error
+	spec.Stdin, c.stdin, errs[0] = os.Pipe()
+	c.stdout, spec.Stdout, errs[1] = os.Pipe()
+	stderr, spec.Stderr, errs[2] = os.Pipe()
+	if errors.Join(errs[:]...) == nil {
+		c.process, errs[3] = isolate.Start(spec)
+	}
+	closeAll(spec.Stdin, spec.Stdout, spec.Stderr)
+	if err := errors.Join(errs[:]...); err != nil {
+		closeAll(c.stdin, c.stdout, stderr)
+		return nil, err
+	}
+	go func() {
+		defer close(c.quiet)
+		defer stderr.Close()
+		output.Copy(stderr)
+	}()
+	go func() {
+		defer close(c.exited)
+		_ = c.process.Wait() // Stop asks again
+	}()
+	c.stop = sync.OnceValue(c.end)
+	return c, nil
+}
+
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		file.Close()
+	}
+}
+
+func (c *child) Read(p []byte) (int, error) {
+	n, err := c.stdout.Read(p)
+	if errors.Is(err, io.EOF) {
+		c.stdout.Close()
+	}
+	return n, err
+}
+
+func (c *child) Write(p []byte) (int, error) { return c.stdin.Write(p) }
+func (c *child) CloseWrite() error           { return c.stdin.Close() }
+func (c *child) Stop() error                 { return c.stop() }
+
+// end follows the protocol's order: wait, SIGTERM, SIGKILL. A server that has
+// to be ended that way has not failed; many never notice that their input closed.
+func (c *child) end() error {
+	defer within(exitWait, c.quiet)
+	if within(exitWait, c.exited) {
+		if err := c.process.Wait(); err != nil {
+			return fmt.Errorf("the server failed: %w", err)
+		}
+		return nil
+	}
+	if c.process.Signal(syscall.SIGTERM) != nil || !within(exitWait, c.exited) {
+		_ = c.process.Kill() // it fails only if the server has just exited
+	}
+	<-c.exited
+	return nil
+}
+
+func within(limit time.Duration, done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}

@@ -1,0 +1,232 @@
+// Package launch puts a server together from its parts: the sandbox or the
+// remote connection, the policy, the lock and the log. Every command that
+// starts a server does it here, so that all start it the same way.
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"postern/audit"
+	"postern/broker"
+	"postern/internal/cli"
+	"postern/internal/state"
+	"postern/isolate"
+	"postern/policy"
+	"postern/policy/gate"
+	"postern/policy/lock"
+	"postern/policy/secrets"
+	"postern/spangate"
+)
+
+// Config describes a server and how it is guarded. Every field but Argv or URL
+// has a default.
+type Config struct {
+	Kind string // of session, for the log's header
+	Name string
+
+	// A local server.
+	Argv   []string
+	Env    []string // the environment that --pass-env picks from
+	Dir    string
+	Grants policy.Grants // added to those in the policy
+	Mode   isolate.Mode
+	Limits isolate.Limits
+	Hide   []string // more files that no grant reveals
+
+	// A remote one.
+	URL       string
+	Headers   []string
+	Transport string
+
+	Key, Receipts, Policy, Lock string // paths; by default in the state folder
+
+	Flags    policy.Flags
+	Tripwire *spangate.Tripwire
+	Tenant   string
+	Grace    time.Duration
+	Quiet    bool // say nothing when all is well
+}
+
+// Server is a started server with its open log.
+type Server struct {
+	Name string
+	Log  *audit.Log
+
+	config   Config
+	state    state.Dir
+	policy   *policy.Live
+	locks    lock.Store
+	header   audit.Header
+	upstream broker.Upstream
+	secrets  *secrets.Scanner
+	output   *broker.Output
+	explain  func(callStarted time.Time) string
+	logReady chan struct{} // closed once Log is set, or never will be
+}
+
+// Start starts a server and its log. The caller must [Server.Close] it.
+func Start(ctx context.Context, config Config) (*Server, error) {
+	s := &Server{config: config, logReady: make(chan struct{})}
+	key, err := s.prepare()
+	if err != nil {
+		return nil, err
+	}
+	if config.URL != "" {
+		err = s.dial()
+	} else {
+		err = s.spawn(ctx)
+	}
+	if err == nil {
+		err = s.openLog(key)
+	}
+	close(s.logReady)
+	if err != nil {
+		if s.upstream != nil {
+			_, _ = s.upstream.CloseWrite(), s.upstream.Stop() // err is the cause
+		}
+		return nil, err
+	}
+	return s, nil
+}
+
+// prepare fills in the defaults and reads the policy. The key takes as long to
+// load as the sandbox to start, so it comes as a function that waits for it.
+func (s *Server) prepare() (key func() (*audit.Key, error), err error) {
+	c := &s.config
+	if s.state, err = state.Open(); err != nil {
+		return nil, err
+	}
+	c.Kind = cmp.Or(c.Kind, "serve")
+	c.Key, c.Receipts = cmp.Or(c.Key, s.state.Key()), cmp.Or(c.Receipts, s.state.Receipts())
+	for _, path := range []*string{&c.Key, &c.Receipts, &c.Dir} {
+		if *path, err = filepath.Abs(*path); err != nil {
+			return nil, err
+		}
+	}
+	if c.Env == nil {
+		c.Env = os.Environ()
+	}
+
+	key = loadKey(c.Key)
+	// Only what exists can be hidden, so both do before the server starts.
+	if _, missing := os.Stat(c.Key); missing != nil {
+		if _, err := key(); err != nil {
+			return nil, err
+		}
+	}
+	if err := os.MkdirAll(c.Receipts, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot create the folder of logs: %w; name another with --receipts", err)
+	}
+	if s.locks, err = lock.At(s.state, c.Lock); err != nil {
+		return nil, err
+	}
+	s.policy, err = policy.Open(policy.Sources{State: s.state, File: c.Policy, ProjectDir: c.Dir, Flags: c.Flags, Warn: notify})
+	return key, err
+}
+
+func loadKey(path string) func() (*audit.Key, error) {
+	key := sync.OnceValues(func() (*audit.Key, error) { return audit.LoadOrCreateKey(path) })
+	go key() //nolint:errcheck // whoever needs the key gets the error
+	return key
+}
+
+// currentPolicy never fails: prepare has read a valid one.
+func (s *Server) currentPolicy() *policy.Policy {
+	p, _ := s.policy.Current()
+	return p
+}
+
+// named is called once the server's name and the secrets given to it are known.
+func (s *Server) named(fallback string, env []string) {
+	s.Name, s.secrets = cmp.Or(s.config.Name, fallback), secrets.New(env)
+	redactor := s.secrets
+	if !s.currentPolicy().RedactOutput {
+		redactor = nil
+	}
+	s.output = broker.NewOutput(os.Stderr, s.Name, redactor)
+}
+
+func (s *Server) openLog(loadKey func() (*audit.Key, error)) error {
+	key, err := loadKey()
+	if err != nil {
+		return err
+	}
+	h := &s.header
+	h.Kind, h.Server, h.Tenant, h.Policy = s.config.Kind, s.Name, s.config.Tenant, s.currentPolicy().Hash()
+	if s.config.Tripwire != nil {
+		h.Served = s.config.Tripwire.Root()
+	}
+	if s.Log, err = audit.Create(s.config.Receipts, key, *h); err != nil {
+		return err
+	}
+	if !s.config.Quiet {
+		cli.Notef("%s: sandbox %s; public key %s; log %s", s.Name, h.Tier, key.PublicKey(), s.Log.Path())
+	}
+	return nil
+}
+
+// record logs something that the sandbox reports, which may be before Start returns.
+func (s *Server) record(event audit.Event) {
+	if <-s.logReady; s.Log != nil {
+		_ = s.Log.Event(event) // the log counts what it has no room for
+	}
+}
+
+// Broker runs one client's session with the server, which is stopped afterwards.
+func (s *Server) Broker(ctx context.Context, in io.Reader, out io.Writer) error {
+	guard := s.locks.Guard(s.Name, lock.Options{
+		OnNew: func() policy.OnNew { return s.currentPolicy().OnNew },
+		Warn:  notify,
+	})
+	go guard.Load() //nolint:errcheck // only a head start; its first use reports the error
+	err := broker.Run(ctx, broker.Config{
+		Server: s.Name, Dir: s.config.Dir,
+		Policy: s.policy, Gate: gate.New(gate.Config{State: s.state, Policy: s.policy, Tenant: s.config.Tenant}),
+		Lock: guard, Secrets: s.secrets, Tripwire: s.config.Tripwire, Log: s.Log,
+		Notify: notify, Stray: s.output.Stray, Explain: s.explain,
+		Grace: cmp.Or(s.config.Grace, broker.DefaultGrace),
+	}, in, out, s.upstream)
+	return errors.Join(err, guard.Close())
+}
+
+// Close seals the log. The reason must hold no secret.
+func (s *Server) Close(reason string) error {
+	tip, err := s.Log.Seal(reason)
+	if err != nil {
+		return fmt.Errorf("cannot seal the log: %w", err)
+	}
+	if !s.config.Quiet {
+		cli.Notef("%s: log sealed; tip %s", s.Name, tip)
+	}
+	return nil
+}
+
+// Survey starts a server as serve would, lists its tools and stops it. It also
+// returns the server's name.
+func Survey(ctx context.Context, config Config) (name string, catalog broker.Catalog, err error) {
+	config.Kind, config.Quiet = "survey", true
+	s, err := Start(ctx, config)
+	if err != nil {
+		return "", catalog, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	catalog, err = broker.Survey(ctx, s.upstream, s.output.Stray)
+	if s.currentPolicy().RedactOutput { // as a session would, so that both give the lock the same text
+		catalog.Instructions, _ = s.secrets.RedactJSON(catalog.Instructions)
+		for i, tool := range catalog.Tools {
+			catalog.Tools[i], _ = s.secrets.RedactJSON(tool)
+		}
+	}
+	return s.Name, catalog, errors.Join(err, s.Close("listed"))
+}
+
+func notify(text string) { cli.Notef("%s", text) }

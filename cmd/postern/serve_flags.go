@@ -1,0 +1,83 @@
+package main
+
+import (
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"postern/broker"
+	"postern/broker/launch"
+	"postern/internal/cli"
+	"postern/policy"
+)
+
+// serverFlags say which server to start, and in what sandbox.
+type serverFlags struct {
+	sandbox sandboxFlags
+	key     *keyFlag
+	given   launch.Config // the fields that a flag sets as it is
+}
+
+func (f *serverFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SetInterspersed(false) // what follows the server's program is its own
+	flags.StringVar(&f.given.Name, "name", "", "the server's `NAME` in policy, lock and log (default: from its package, script or URL)")
+	flags.StringVar(&f.given.URL, "url", "", "use the remote server at `URL` instead of a command")
+	flags.StringArrayVar(&f.given.Headers, "header", nil, "send the HTTP header `'K: V'` to the remote server")
+	f.sandbox.add(cmd)
+	f.key = addKeyFlag(cmd)
+	flags.StringVar(&f.given.Receipts, "receipts", "", "write the session's log into `DIR` (default: in the state folder)")
+	flags.StringVar(&f.given.Policy, "policy", "", "policy `FILE` (default: in the state folder)")
+}
+
+// config returns what the flags and the server's command describe, or a usage error.
+func (f *serverFlags) config(argv []string) (launch.Config, error) {
+	c := f.given
+	c.Argv, c.Key = argv, f.key.given
+	switch {
+	case (len(argv) == 0) == (c.URL == ""):
+		return c, cli.Usagef("give either the server's command after --, or --url")
+	case len(c.Headers) > 0 && c.URL == "":
+		return c, cli.Usagef("--header needs --url")
+	case len(c.Name) > 200 || strings.ContainsFunc(c.Name, unicode.IsControl):
+		return c, cli.Usagef("--name takes one line of at most 200 bytes")
+	}
+	if err := f.sandbox.check(); err != nil {
+		return c, err
+	}
+	c.Grants = policy.Grants{Read: f.sandbox.read, Write: f.sandbox.write, Hosts: f.sandbox.hosts, Env: f.sandbox.env}
+	return c, c.Mode.Set(f.sandbox.isolate)
+}
+
+// serveFlags add what is allowed in a session.
+type serveFlags struct {
+	serverFlags
+	tripwire *tripwireFlags
+}
+
+func addServeFlags(cmd *cobra.Command) *serveFlags {
+	f, flags := new(serveFlags), cmd.Flags()
+	flags.SortFlags = false
+	allowed := &f.given.Flags
+	flags.StringArrayVar(&allowed.AllowTools, "allow-tool", nil, "allow the tools that `GLOB` names; all others are hidden and refused")
+	flags.StringArrayVar(&allowed.AskTools, "ask-tool", nil, "allow the tools that `GLOB` names once a person approves each call")
+	flags.BoolVar(&allowed.AllowSampling, "allow-sampling", false, "let the server put prompts to your model")
+	flags.StringArrayVar(&allowed.AllowMethods, "allow-method", nil, "allow a `METHOD` that MCP does not define")
+	f.add(cmd)
+	flags.StringVar(&f.given.Lock, "lock", "", "`FILE` of pinned tool definitions (default: in the state folder)")
+	flags.DurationVar(&f.given.Grace, "grace", broker.DefaultGrace, "how long calls in flight may take once the client has closed stdin")
+	f.tripwire = addTripwireFlags(cmd)
+	return f
+}
+
+func (f *serveFlags) config(argv []string) (launch.Config, error) {
+	if err := f.given.Flags.Validate(); err != nil {
+		return launch.Config{}, cli.Usagef("%w", err)
+	}
+	if f.given.Grace < time.Millisecond {
+		return launch.Config{}, cli.Usagef("--grace must be at least 1ms")
+	}
+	return f.serverFlags.config(argv)
+}
