@@ -1,12 +1,16 @@
 package launch
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"strings"
 
 	"postern/broker/remote"
 	"postern/broker/remote/endpoint"
 	"postern/isolate"
 )
+
+const notSandboxed = "a remote server is not sandboxed"
 
 // dial connects to a remote server.
 func (s *Server) dial() error {
@@ -15,13 +19,28 @@ func (s *Server) dial() error {
 	if err != nil {
 		return err
 	}
-	var headers []string
-	for _, header := range c.Headers {
-		name, value, _ := strings.Cut(header, ":")
-		headers = append(headers, name+"="+strings.TrimSpace(value))
+	if c.Mode == isolate.Required {
+		return fmt.Errorf("--isolate=required cannot be met: %s", notSandboxed)
 	}
-	s.named(endpoint.Show(c.URL), headers)
+	s.named(remoteName(c.URL), remote.Secrets(c.URL, c.Headers))
 	s.upstream = conn
-	s.header.Tier, s.header.Missing = isolate.None, []string{"a remote server is not sandboxed"}
+	s.header.Tier, s.header.Missing = isolate.None, []string{notSandboxed}
+	if !c.Quiet {
+		notify(fmt.Sprintf("%s is at %s; %s", s.Name, endpoint.Show(c.URL), notSandboxed))
+	}
 	return nil
+}
+
+// remoteName is a URL's host and path. A URL that may hold a key gives its host
+// and a digest, which keeps the servers of one host apart.
+func remoteName(url string) string {
+	u, err := endpoint.Parse(url)
+	switch {
+	case err != nil:
+		return ""
+	case endpoint.IsPlain(url):
+		return u.Host + strings.TrimSuffix(u.Path, "/")
+	}
+	sum := sha256.Sum256([]byte(u.RequestURI()))
+	return fmt.Sprintf("%s-%x", u.Host, sum[:6])
 }

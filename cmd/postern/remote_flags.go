@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"postern/broker/launch"
 	"postern/broker/register"
 	"postern/broker/remote"
 	"postern/broker/remote/endpoint"
@@ -45,26 +46,26 @@ func (f *remoteFlags) check() error {
 	case f.url != "" && f.urlVariable != "":
 		return cli.Usagef("give --url or --url-env, not both")
 	case !f.given() && len(f.headers)+len(f.headerSources) > 0:
-		return cli.Usagef("a header needs --url")
+		return cli.Usagef("--header needs --url")
 	}
 	return nil
 }
 
-// config reads the environment. Its URL is empty if the server is not remote.
-func (f *remoteFlags) config() (remote.Config, error) {
-	config := remote.Config{URL: f.url, Transport: f.transport, Timeout: f.timeout}
+// apply fills in the remote server, if there is one, from the flags and the environment.
+func (f *remoteFlags) apply(config *launch.Config) error {
+	config.URL, config.Transport = f.url, f.transport
 	if err := f.check(); err != nil || !f.given() {
-		return config, err
+		return err
 	}
 	if f.urlVariable != "" {
 		if config.URL = os.Getenv(f.urlVariable); config.URL == "" {
-			return config, cli.Usagef("--url-env names %s, which is not set", f.urlVariable)
+			return cli.Usagef("--url-env names %s, which is not set", f.urlVariable)
 		}
 	}
 	for _, header := range f.headers {
 		header, err := remote.ExpandHeader(header, os.LookupEnv)
 		if err != nil {
-			return config, cli.Usagef("%w", err)
+			return cli.Usagef("%w", err)
 		}
 		config.Headers = append(config.Headers, header)
 	}
@@ -72,7 +73,7 @@ func (f *remoteFlags) config() (remote.Config, error) {
 		header, scheme, variable := remote.SplitSource(source)
 		switch value := os.Getenv(variable); {
 		case variable == "":
-			return config, cli.Usagef("--header-env takes a header and a variable, as in X-Key=MY_KEY")
+			return cli.Usagef("--header-env takes a header and a variable, as in X-Key=MY_KEY")
 		case value == "":
 			cli.Notef("the header %s is left out: its variable is not set", header)
 		default:
@@ -80,10 +81,10 @@ func (f *remoteFlags) config() (remote.Config, error) {
 		}
 	}
 	if _, err := endpoint.Parse(config.URL); err != nil {
-		return config, cli.Usagef("%w", err)
+		return cli.Usagef("%w", err)
 	}
 	if err := remote.CheckHeaders(config.Headers); err != nil {
-		return config, cli.Usagef("%w", err)
+		return cli.Usagef("%w", err)
 	}
-	return config, nil
+	return nil
 }

@@ -16,6 +16,7 @@ import (
 // serverFlags say which server to start, and in what sandbox.
 type serverFlags struct {
 	sandbox sandboxFlags
+	remote  remoteFlags
 	key     *keyFlag
 	given   launch.Config // the fields that a flag sets as it is
 }
@@ -24,8 +25,7 @@ func (f *serverFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // what follows the server's program is its own
 	flags.StringVar(&f.given.Name, "name", "", "the server's `NAME` in policy, lock and log (default: from its package, script or URL)")
-	flags.StringVar(&f.given.URL, "url", "", "use the remote server at `URL` instead of a command")
-	flags.StringArrayVar(&f.given.Headers, "header", nil, "send the HTTP header `'K: V'` to the remote server")
+	f.remote.add(cmd)
 	f.sandbox.add(cmd)
 	f.key = addKeyFlag(cmd)
 	flags.StringVar(&f.given.Receipts, "receipts", "", "write the session's log into `DIR` (default: in the state folder)")
@@ -37,12 +37,13 @@ func (f *serverFlags) config(argv []string) (launch.Config, error) {
 	c := f.given
 	c.Argv, c.Key = argv, f.key.given
 	switch {
-	case (len(argv) == 0) == (c.URL == ""):
+	case (len(argv) > 0) == f.remote.given():
 		return c, cli.Usagef("give either the server's command after --, or --url")
-	case len(c.Headers) > 0 && c.URL == "":
-		return c, cli.Usagef("--header needs --url")
 	case len(c.Name) > 200 || strings.ContainsFunc(c.Name, unicode.IsControl):
 		return c, cli.Usagef("--name takes one line of at most 200 bytes")
+	}
+	if err := f.remote.apply(&c); err != nil {
+		return c, err
 	}
 	if err := f.sandbox.check(); err != nil {
 		return c, err
