@@ -3,6 +3,7 @@ package audit
 import (
 	"bufio"
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"io"
 	"io/fs"
@@ -13,9 +14,13 @@ import (
 	"time"
 )
 
-// List returns the logs in dir and in the folders below it, oldest first.
-func List(dir string) ([]string, error) {
-	logs, _, err := walk(dir)
+// List returns the logs in a folder and the folders below it, oldest first.
+// A path that is no folder is taken for a log.
+func List(path string) ([]string, error) {
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		return []string{path}, nil
+	}
+	logs, _, err := walk(path)
 	return logs, err
 }
 
@@ -56,6 +61,8 @@ type Glance struct {
 	Lines   uint64
 	Changed time.Time
 	Seal    *Seal
+
+	first Hash
 }
 
 // Peek reads the two ends of a log, in a time that does not depend on its length.
@@ -75,6 +82,7 @@ func Peek(path string) (Glance, error) {
 	if err != nil || decode(first, &g.Session) != nil || !ValidID(g.Session.ID) {
 		return g, &fs.PathError{Op: "read", Path: path, Err: errors.New("not a Postern log")}
 	}
+	g.first = sha256.Sum256(first)
 	last, _, err := readLastLine(file)
 	f, whole := parseFrame(last)
 	g.Lines = f.seq

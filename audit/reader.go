@@ -49,6 +49,19 @@ func NewReader(source io.Reader, trust Trust) *Reader {
 	}
 }
 
+// NewReaderAt reads on from a signed position of a log that key signs. It
+// knows no earlier decisions, so only the Result's Fault, Vouched and Seal
+// mean anything, and [Reader.End] does not apply.
+func NewReaderAt(source io.Reader, key PublicKey, from Anchor) *Reader {
+	r := NewReader(source, Trust{Keys: []PublicKey{key}})
+	r.lines = from.Lines
+	r.chain.result = Result{Session: &Session{ID: from.ID, Key: key}, Position: from.Position, Vouched: from.Position}
+	if from.Sealed {
+		r.chain.result.Seal = new(Seal)
+	}
+	return r
+}
+
 // Next returns the lines up to some later signature. After a fault it goes on,
 // with lines that are not verified. The error is [io.EOF] if no more signed
 // lines are there yet: call Next again to follow the log, or [Reader.End].

@@ -72,16 +72,29 @@ func takeOver(path string) (*os.File, error) {
 	return file, nil
 }
 
-// Forget records, in a log of its own in dir, that the owner removed the logs
-// with these ids. Verification then mentions them and no longer fails.
-func Forget(dir string, key *Key, ids []string) error {
-	log, err := Create(dir, key, Header{Kind: "forget"})
+// Forget records, in a log of its own, that the owner removed the logs which
+// dir is known to lack, and returns their ids. Verification then mentions them
+// and no longer fails.
+func Forget(dir string, ring Keyring) (ids []string, err error) {
+	report, err := Verify(Scope{Path: dir, Trust: Trust{Keys: ring.PublicKeys()}})
 	if err != nil {
-		return err
+		return nil, err
+	}
+	for _, removal := range report.Removed {
+		if !removal.Forgotten {
+			ids = append(ids, removal.ID)
+		}
+	}
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	log, err := Create(dir, ring[0], Header{Kind: "forget"})
+	if err != nil {
+		return nil, err
 	}
 	for _, id := range ids {
 		err = cmp.Or(err, log.Event(Event{Kind: EventForgotten, Detail: id}))
 	}
 	_, sealErr := log.Seal("done")
-	return cmp.Or(err, sealErr)
+	return ids, cmp.Or(err, sealErr)
 }

@@ -1,0 +1,16 @@
+package main
+
+import "github.com/spf13/cobra"
+
+func init() { commands = append(commands, newLog) }
+
+func newLog() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "log",
+		Short:   "Read the logs, and look after them",
+		Example: "  postern log show --verdict deny\n  postern log report --out report.html",
+		GroupID: groupEvidence,
+	}
+	cmd.AddCommand(newLogSeal(), newLogForget(), newLogDisclose())
+	return cmd
+}
