@@ -143,3 +143,12 @@ func begunMeanwhile(link Link, dir string) bool {
 	glance, err := Peek(filepath.Join(dir, link.ID+Extension))
 	return err == nil && glance.first == link.Hash
 }
+
+// Files returns the paths of the report's logs.
+func (r *Report) Files() []string {
+	files := make([]string, len(r.Logs))
+	for i, log := range r.Logs {
+		files[i] = log.File
+	}
+	return files
+}

@@ -89,7 +89,7 @@ func Peek(path string) (Glance, error) {
 	switch seal := new(Seal); {
 	case whole && f.is(TypeSeal) && decode(last, seal) == nil:
 		g.State, g.Seal = Sealed, seal
-	case whole && f.sig != nil && g.Session.Shared != "", Held(path):
+	case whole && f.sig != nil && g.Session.Shared != "", held(path):
 		g.State = Open
 	}
 	return g, err

@@ -92,10 +92,14 @@ func (r *Reader) Next() (Block, error) {
 func (r *Reader) End() Block {
 	block := r.take(r.wholeLines())
 	r.chain.end(r.buffer[r.taken:])
+	if result := r.Result(); result.State == Interrupted && result.File != "" && r.Running() {
+		result.State = Open
+	}
 	return block
 }
 
-// Result returns what is known so far. Status and State are set by [Reader.End].
+// Result returns what is known so far. Status and State are set by [Reader.End],
+// which can tell an open log from an interrupted one if the caller sets File.
 func (r *Reader) Result() *Result { return &r.chain.result }
 
 // fill drops what was handed out, and reports whether the buffer could be filled.
@@ -155,9 +159,6 @@ func ReadFile(path string, trust Trust, visit func(*Result, Block) error) (*Resu
 		return nil, err
 	}
 	result := *reader.Result() // A copy lets the buffer go.
-	if result.State == Interrupted && running(&result, reader.size) {
-		result.State = Open
-	}
 	return &result, nil
 }
 
@@ -180,17 +181,21 @@ func (r *Reader) readAll(visit func(*Result, Block) error) error {
 	return nil
 }
 
-// running reports whether the session of an unsealed log, of which size bytes
-// were read, goes on. A shared log needs no writer, if its last write is whole.
-func running(result *Result, size int64) bool {
-	if result.Session != nil && result.Session.Shared != "" && result.Vouched.Size == size {
+// Running reports whether more may come, once [Reader.Next] has given io.EOF.
+// A shared log needs no writer for that, if its last write is whole.
+func (r *Reader) Running() bool {
+	result := r.Result()
+	if result.Fault == nil && result.Seal != nil {
+		return false
+	}
+	if result.Session != nil && result.Session.Shared != "" && result.Vouched.Size == r.size {
 		return true
 	}
-	return Held(result.File) || grown(result.File, size)
+	return held(result.File) || grown(result.File, r.size)
 }
 
-// Held reports whether a process has the log open for writing.
-func Held(path string) bool {
+// held reports whether a process has the log open for writing.
+func held(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false
 	}

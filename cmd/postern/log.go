@@ -11,6 +11,6 @@ func newLog() *cobra.Command {
 		Example: "  postern log show --verdict deny\n  postern log report --out report.html",
 		GroupID: groupEvidence,
 	}
-	cmd.AddCommand(newLogSeal(), newLogForget(), newLogDisclose())
+	cmd.AddCommand(newLogShow(), newLogReport(), newLogSeal(), newLogForget(), newLogDisclose())
 	return cmd
 }
