@@ -7,7 +7,7 @@ import "io"
 type Upstream interface {
 	io.ReadWriter
 	// CloseWrite tells the server that nothing more will come. It may be
-	// called during a Write, which it interrupts.
+	// called during a Write, which ends at the latest with Stop.
 	CloseWrite() error
 	// Stop ends the server, by force if it must, and reports whether it had
 	// failed. What the server wrote before stays readable.

@@ -33,8 +33,8 @@ func startChild(spec isolate.Spec, output *broker.Output) (*child, error) {
 	c := &child{exited: make(chan struct{}), quiet: make(chan struct{})}
 	var stderr *os.File
 	var errs [4]error
-	spec.Stdin, c.stdin, errs[0] = os.Pipe()
-	c.stdout, spec.Stdout, errs[1] = os.Pipe()
+	spec.Stdin, c.stdin, errs[0] = framePipe()
+	c.stdout, spec.Stdout, errs[1] = framePipe()
 	stderr, spec.Stderr, errs[2] = os.Pipe()
 	if errors.Join(errs[:]...) == nil {
 		c.process, errs[3] = isolate.Start(spec)

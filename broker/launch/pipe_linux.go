@@ -1,0 +1,22 @@
+package launch
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// framePipe returns a pipe for a server's frames.
+//
+// It blocks, as Postern's own stdin does, where one from os.Pipe would wait in
+// Go's poller. Mixing the two is slow: while one thread sits in a read, the
+// poller can go unwatched for 10 ms. It is also larger than usual, so that a
+// long frame takes fewer turns, yet small beside the user's quota of 64 MiB.
+func framePipe() (r, w *os.File, err error) {
+	var ends [2]int
+	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+		return nil, nil, os.NewSyscallError("pipe2", err)
+	}
+	_, _ = unix.FcntlInt(uintptr(ends[0]), unix.F_SETPIPE_SZ, 256<<10) // any size works
+	return os.NewFile(uintptr(ends[0]), "|0"), os.NewFile(uintptr(ends[1]), "|1"), nil
+}
