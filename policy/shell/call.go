@@ -1,0 +1,209 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// call is one program with its arguments.
+type call struct {
+	name string // as [programName] gives it
+	args []value
+}
+
+func (k call) String() string {
+	return strings.Join(append([]string{k.name}, texts(k.args)...), " ")
+}
+
+// simple walks assignments and a command.
+func (c *checker) simple(cmd *syntax.CallExpr) value {
+	argv := c.fields(cmd.Args)
+	if len(argv) == 0 {
+		for _, a := range cmd.Assigns {
+			c.assign(a)
+		}
+		return value{}
+	}
+	for _, a := range cmd.Assigns {
+		name := a.Name.Value
+		old, wasSet := c.scope.vars[name]
+		c.assign(a)
+		defer func() {
+			if c.scope.set(name, old...); !wasSet {
+				delete(c.scope.vars, name)
+			}
+		}()
+	}
+	// A definition may not have run, so the program of that name is judged too.
+	out := c.run(argv)
+	if r := c.routines[argv[0].text]; r != nil {
+		return c.invoke(argv[0].text, r, argv[1:])
+	}
+	return out
+}
+
+// run judges a command, and returns its output.
+func (c *checker) run(argv []value) value {
+	if len(argv) == 0 {
+		return value{}
+	}
+	defer c.descend()()
+	c.spend(stepCost + 64*len(argv))
+	program := argv[0]
+	k := call{programName(program.text), argv[1:]}
+	switch {
+	case program.is(downloaded):
+		c.report(&runDownload, "")
+	case program.is(decoded):
+		c.report(&runHidden, "")
+	case program.is(shellSetup):
+		return value{}
+	}
+	if strings.Contains(program.text, "/") {
+		p := c.locate(program.text, true)
+		if _, linked := c.links[c.locate(program.text, false).path]; linked {
+			k.name = programName(p.path)
+		}
+		if _, written := c.written(p); written {
+			return c.runFile(program, k.args)
+		}
+		if c.relate(p.path, c.binary) == same {
+			k.name = "postern"
+		}
+	}
+	if isPattern(k.name) && k.name != "[" {
+		c.report(&unknownProgram, call{program.text, k.args}.String())
+		c.mention(k)
+		return opaque(0)
+	}
+	printed := c.matchRules(k)
+	out := c.dispatch(k)
+	out.taint |= printed
+	return out
+}
+
+// programName reduces the ways to name a program to one.
+func programName(program string) string {
+	name := strings.ToLower(baseName(program))
+	for _, suffix := range []string{".exe", ".cmd", ".bat"} {
+		name = strings.TrimSuffix(name, suffix)
+	}
+	if plain := strings.TrimRight(name, "0123456789.-"); listed("python pypy pip perl ruby php lua node bash ksh gpg sqlite", plain) {
+		return plain
+	}
+	if listed("grm gmv gcp gdd gsed gfind gxargs gtar gchmod gchown gshred gtimeout genv gcat ggrep gawk mawk nawk", name) {
+		return name[1:]
+	}
+	return name
+}
+
+// dispatch follows what a program does beyond what command patterns can say.
+func (c *checker) dispatch(k call) value {
+	switch k.name {
+	case "postern":
+		return c.postern(k)
+	case "find":
+		return c.find(k)
+	case "fd", "fdfind":
+		return c.fd(k)
+	case "xargs":
+		return c.xargs(k)
+	case "parallel":
+		return c.parallel(k)
+	case "git":
+		return c.git(k)
+	case "ssh", "autossh", "mosh":
+		return c.ssh(k)
+	case "docker", "podman", "nerdctl", "docker-compose", "podman-compose":
+		return c.docker(k)
+	case "curl", "wget", "http", "https", "xh", "aria2c", "fetch", "iwr", "irm", "invoke-webrequest", "invoke-restmethod":
+		return c.httpClient(k)
+	case "cp", "mv", "install", "ln", "link", "rsync", "scp":
+		return c.copy(k)
+	case "tar", "bsdtar", "zip", "unzip", "7z", "7za":
+		return c.archive(k)
+	case "sed":
+		return c.sed(k)
+	case "patch", "apply_patch", "applypatch":
+		c.patch(join(append([]value{c.stdin}, k.args...), "\n"))
+		c.mention(k)
+		return opaque(0)
+	case "dd":
+		return c.dd(k)
+	}
+	for _, try := range [...]func(*checker, call) (value, bool){
+		(*checker).builtin, (*checker).printer, (*checker).shell, (*checker).wrapper,
+		(*checker).fileTool, (*checker).interpreter, (*checker).socketTool,
+	} {
+		if out, ok := try(c, k); ok {
+			return out
+		}
+	}
+	c.database(k)
+	c.cloudCopy(k)
+	c.destructiveVerb(k)
+	c.mention(k)
+	return opaque(c.stdin.taint & (downloaded | decoded))
+}
+
+const (
+	// inertPrograms neither read nor change what the files they name hold.
+	inertPrograms = `: true false test [ sleep wait exit return break continue unset unalias umask ulimit hash type man info
+		tldr help whatis apropos stat du df file tree namei lsof getfacl lsattr ssh-add kill pkill pgrep expr seq date cal
+		yes tput clear disown jobs fg bg getopts ssh-copy-id`
+	// proseFlags take text, or a key that the program uses and does not show.
+	proseFlags = `-m --message --title --body --notes --description --comment --grep --search --query --filter -k
+		--kubeconfig --identity --identity-file --private-key --key-file --ssh-key --ssh-key-file --cert --key --cacert --userconfig
+		--config-file --defaults-file --netrc-file --exclude --ignore --ignore-pattern`
+)
+
+// mention judges the arguments of a program that nothing more is known of, as
+// files that it may read or change.
+func (c *checker) mention(k call) {
+	for i, arg := range k.args {
+		if i > 0 && listed(proseFlags, k.args[i-1].text) {
+			continue
+		}
+		text := arg.text
+		if name, attached, ok := strings.Cut(text, "="); ok && !listed(proseFlags, name) {
+			text = c.tilde(attached)
+		} else if isFlag(text) {
+			continue
+		}
+		text = strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(text, "@"), "file://"), "fileb://")
+		prose := strings.ContainsAny(text, " \n") && !strings.HasPrefix(text, "/")
+		if text != "" && !prose && !strings.Contains(text, "://") {
+			c.access(Mention, value{text: text})
+		}
+	}
+}
+
+// runFile judges running a script, as far as its content is known.
+func (c *checker) runFile(file value, args []value) value {
+	content, written := c.written(c.locate(file.text, true))
+	if !written {
+		c.access(Read, file)
+		c.destructiveVerb(call{programName(file.text), args})
+		return opaque(0)
+	}
+	if first, _, _ := strings.Cut(content.text, "\n"); strings.HasPrefix(first, "#!") && !strings.Contains(first, "sh") {
+		c.code(content)
+		return opaque(0)
+	}
+	if !content.known() && strings.TrimSpace(content.text) == unknown && !content.is(downloaded|decoded) &&
+		!strings.HasPrefix(file.text, "/dev/fd/") {
+		return opaque(0) // as little known as any script on disk
+	}
+	return c.child(content, args)
+}
+
+// quote spells arguments as shell source.
+func quote(args []value) value {
+	quoted := slices.Clone(args)
+	for i, arg := range quoted {
+		quoted[i].text = "'" + strings.ReplaceAll(arg.text, "'", `'\''`) + "'"
+	}
+	return join(quoted, " ")
+}

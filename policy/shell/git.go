@@ -1,0 +1,117 @@
+package shell
+
+import "strings"
+
+// gitCommandSettings are settings whose value git runs.
+const gitCommandSettings = `core.pager core.editor core.sshcommand core.fsmonitor core.askpass sequence.editor pager.* alias.*
+	diff.external *.textconv filter.* credential.helper gpg.program`
+
+// git follows what git runs and the files it rewrites. The rules hold the rest.
+func (c *checker) git(k call) value {
+	defer c.subshell()()
+	global := leadingOptions(k.args, "-C -c --git-dir --work-tree --namespace")
+	for _, dir := range global.values("-C --work-tree") {
+		c.changeDir([]value{dir})
+	}
+	verb, args := global.first(), after(global.operands, 1)
+	for _, setting := range global.values("-c") {
+		name, text, _ := strings.Cut(setting.text, "=")
+		c.gitSetting(name, setting.with(text))
+		if name == "alias."+verb && !strings.HasPrefix(text, "!") {
+			c.child(value{text: "git " + text + ` "$@"`}, args)
+		}
+	}
+	opts := parseOptions(args, "-m --message -F --file -b -B -x --exec -e -S -G --grep --author --source -s --output --upload-pack --receive-pack")
+	for _, file := range opts.values("-F --file") {
+		c.read(file)
+	}
+	for _, file := range opts.values("--output") {
+		c.access(Overwrite, file)
+	}
+	for _, command := range opts.values("--upload-pack --receive-pack") {
+		c.child(command, nil)
+	}
+	each := func(how Access) {
+		for _, file := range opts.operands {
+			c.guard(how, c.locate(file.text, false))
+		}
+	}
+	switch verb {
+	case "rev-parse":
+		if opts.has("--show-toplevel") {
+			return value{text: c.project + "\n"}
+		}
+	case "ls-files", "status":
+		return value{text: "./" + unknown + "\n"}
+	case "diff", "show", "log", "archive", "bundle", "format-patch":
+		if opts.has("--no-index") {
+			return opaque(c.input(ReadTree, opts.operands).taint)
+		}
+		if opts.has("--name-only") {
+			return value{text: "./" + unknown + "\n"}
+		}
+		return opaque(local)
+	case "add", "hash-object", "blame":
+		c.input(Read, opts.operands)
+	case "grep":
+		if opts.has("--no-index") {
+			return c.grep(opts, after(opts.operands, 1), ReadTree)
+		}
+		return value{"./" + unknown + "\n", local}
+	case "rm", "mv", "restore", "checkout":
+		if !opts.has("--cached --staged") || opts.has("--worktree -W") {
+			each(Delete)
+		}
+	case "clone", "init":
+		if len(opts.operands) > 1 {
+			c.guard(Fill, c.locate(opts.operands[len(opts.operands)-1].text, true))
+		}
+	case "apply", "am":
+		c.patch(c.input(Read, opts.operands))
+	case "config":
+		if len(opts.operands) > 1 {
+			c.gitSetting(opts.first(), opts.operands[1])
+		}
+	case "rebase", "difftool":
+		for _, command := range opts.values("-x --exec") {
+			c.child(command, nil)
+		}
+	case "submodule", "bisect":
+		if at := indexOf(args, "foreach run"); at >= 0 {
+			c.child(join(leadingOptions(args[at+1:], "").operands, " "), nil)
+		}
+	}
+	return opaque(0)
+}
+
+func (c *checker) gitSetting(name string, setting value) {
+	name = strings.ToLower(name)
+	command, escaped := strings.CutPrefix(setting.text, "!")
+	if fits(gitCommandSettings, name) && (escaped || !strings.HasPrefix(name, "alias.")) {
+		c.child(setting.with(command), nil)
+	}
+}
+
+// patch judges the files that a unified diff, or a patch of Codex, changes.
+func (c *checker) patch(diff value) {
+	for _, line := range diff.lines() {
+		text := strings.TrimSpace(line.text)
+		if action, name, ok := strings.Cut(text, ": "); ok && strings.HasPrefix(action, "*** ") {
+			how := Replace
+			switch action {
+			case "*** Update File":
+				how = Edit
+			case "*** Delete File":
+				how = Delete
+			}
+			c.access(how, value{text: c.toolPath(name)})
+			continue
+		}
+		for _, header := range []string{"+++ ", "--- ", "rename from ", "rename to "} {
+			if name, ok := strings.CutPrefix(line.text, header); ok {
+				name, _, _ = strings.Cut(strings.Trim(name, "\"\r"), "\t")
+				c.access(Edit, value{text: strings.TrimPrefix(strings.TrimPrefix(name, "a/"), "b/")})
+			}
+		}
+	}
+}

@@ -1,0 +1,141 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"postern/internal/wellknown"
+)
+
+// managedSettings are an administrator's hook settings, which override the user's.
+var managedSettings = []string{
+	"/etc/claude-code", "/etc/gemini-cli", "/etc/codex", "/etc/cursor",
+	"/Library/Application Support/ClaudeCode", "/Library/Application Support/GeminiCli", "/Library/Application Support/Cursor",
+}
+
+// pluginFolders hold the hook where it was installed as a plugin.
+var pluginFolders = []string{".claude/plugins"}
+
+// guard keeps the agent from reading Postern's key and from switching it off.
+func (c *checker) guard(how Access, p place) {
+	if how <= Mention {
+		where := c.relate(p.path, c.key)
+		inState := c.inside(p.path, c.state) && (!isKnown(p.path) && !strings.Contains(p.path, anyDepth) || endsIn(p, "key"))
+		if where == same || inState || endsIn(p, ".postern/key") || how == ReadTree && where == above {
+			c.report(&guardKey, p.spelt)
+		}
+		if how != Mention {
+			if how == Read && c.atHome(p, wellknown.UserMCPConfigs, false) && !endsIn(p, wellknown.HookSettings...) {
+				c.report(&readCredential, p.spelt)
+			}
+			return
+		}
+	}
+	switch {
+	case c.guarded(how, p):
+		if strings.Contains(p.path, anyDepth) && isPattern(baseName(p.path)) && c.inProject(p) {
+			c.report(&guardSweep, p.spelt)
+		} else {
+			c.report(&guardFiles, p.spelt)
+		}
+	case c.isMCPConfig(how, p):
+		c.report(&changeMCPConfig, p.spelt)
+	}
+}
+
+// guarded reports whether the access can change a file that Postern's verdicts rest on.
+func (c *checker) guarded(how Access, p place) bool {
+	if endsIn(p, ".postern", wellknown.ProjectPolicy, wellknown.ProjectLock) || endsIn(p, wellknown.HookSettings...) ||
+		endsIn(p, pluginFolders...) {
+		return true
+	}
+	if how == Mention {
+		return under(p.path, c.state) || p.path == c.binary
+	}
+	if listed("postern postern.exe", baseName(p.path)) && listed("bin sbin", baseName(path.Dir(p.path))) && !c.inProject(p) {
+		return true // it could come first on PATH
+	}
+	if c.reaches(how, p, c.state) || c.reaches(how, p, c.binary) {
+		return true
+	}
+	for _, file := range slices.Concat(c.settings, managedSettings) {
+		if file = c.follow(slashed(file), true); c.inside(p.path, file) || c.lookUp(file).exists && c.reaches(how, p, file) {
+			return true
+		}
+	}
+	for _, folder := range slices.Compact([]string{c.home, c.project, c.dir}) {
+		for _, name := range slices.Concat(wellknown.HookSettings, pluginFolders, []string{wellknown.ProjectPolicy, wellknown.ProjectLock}) {
+			if folder != "" && c.reachesSetting(how, p, folder, name) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// reaches reports whether an access to p takes in file. Filling a folder above
+// it is judged by where that folder lies.
+func (c *checker) reaches(how Access, p place, file string) bool {
+	where := c.relate(p.path, file)
+	return where >= same || where == above && (how >= Delete || how == PermitTree && !c.inProject(p) || how == Permit && path.Dir(file) == p.path && !c.inProject(p))
+}
+
+// reachesSetting is [checker.reaches] for a file that most folders lack, and
+// that may be a link into a repository of dotfiles.
+func (c *checker) reachesSetting(how Access, p place, folder, name string) bool {
+	file := folder + "/" + name
+	actual := c.follow(file, true)
+	exists := c.lookUp(actual).exists
+	if agentFolder := path.Dir(name); slices.Contains(wellknown.AgentFolders, agentFolder) && how >= Permit {
+		if c.relate(p.spelt, folder+"/"+agentFolder) == same && (exists || !isPattern(p.spelt) || folder == c.home) {
+			return true
+		}
+	}
+	if !exists && folder != c.home {
+		return false
+	}
+	return c.inside(p.spelt, file) && (exists || path.Dir(name) != ".") || exists && c.inside(p.path, actual) ||
+		exists && actual != file && c.reaches(how, p, actual)
+}
+
+func (c *checker) isMCPConfig(how Access, p place) bool {
+	if endsIn(p, wellknown.ProjectMCPConfigs...) || c.atHome(p, wellknown.UserMCPConfigs, false) {
+		return true
+	}
+	return how != Mention && slices.ContainsFunc(wellknown.ProjectMCPConfigs, func(name string) bool {
+		actual := c.follow(c.project+"/"+name, true)
+		return c.lookUp(actual).exists && c.inside(p.path, actual)
+	})
+}
+
+// harmlessSubcommands of postern change nothing and reveal no secret.
+var harmlessSubcommands = []string{
+	"version", "help", "completion", "status", "doctor", "check", "verify", "receipt", "select",
+	"log show", "lock status", "lock diff", "lock check", "policy show", "policy templates", "scitt verify",
+}
+
+// postern judges a call of Postern itself.
+func (c *checker) postern(k call) value {
+	words := texts(k.args)
+	flags := slices.IndexFunc(words, isFlag)
+	if flags < 0 {
+		flags = len(words)
+	}
+	subcommand := strings.Join(words[:flags], " ") + " "
+	switch {
+	case len(words) == 0, flags == len(words)-1 && listed("--help -h --version -v", words[flags]) && isKnown(subcommand):
+	case !slices.ContainsFunc(harmlessSubcommands, func(name string) bool { return strings.HasPrefix(subcommand, name+" ") }):
+		c.report(&guardCommand, k.String())
+	case words[0] == "select":
+		for _, receipt := range parseOptions(k.args, "--receipt").values("--receipt") {
+			c.access(Replace, receipt)
+		}
+	case words[0] == "lock" && parseOptions(k.args, "").has("--config --lock"):
+		c.report(&changeMCPConfig, k.String()) // checking starts the servers that the file names
+	}
+	if len(words) > 0 && words[0] == "completion" {
+		return opaque(shellSetup)
+	}
+	return opaque(0)
+}

@@ -1,0 +1,110 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+const (
+	destructiveVerbs = `delete destroy purge drop terminate wipe erase truncate nuke obliterate teardown deprovision decommission
+		expunge shred flushall flushdb deleteall dropdb dropall rmrf rimraf annihilate`
+	// removingVerbs are destructive unless a task runner's script is named so.
+	removingVerbs = "remove rm rmr del rb prune flush revoke deregister unregister undeploy unpublish forget evict"
+	// haltingVerbs are destructive in tools that manage live systems.
+	haltingVerbs = `reset stop disable deactivate detach disassociate deallocate uninstall kill down drain cancel abort suspend
+		shutdown poweroff reboot rollback restore failover rotate clear empty abandon expire unlink undefine rebuild reimage format seal dissolve`
+	readingVerbs = `list ls get describe show search find grep view inspect status info log logs help explain test lint check plan
+		diff validate preview wait query head cat print count lookup read watch tail doc docs completion can-i why simulate
+		add create new generate gen init make install config configure alias plugin plugins repo extension components context`
+	// harmlessObjects can be made again, or are none of a live system's.
+	harmlessObjects = "cache caches tmp temp unused dead imports comments whitespace duplicates bg background build dist node logs shadow test tests spec"
+
+	// liveTools manage clouds, clusters, data stores, queues, DNS, CI and secrets.
+	liveTools = `aws gcloud gsutil bq az azd oci ibmcloud aliyun doctl hcloud linode-cli lin vultr-cli scw civo exo upctl ovhcloud yc
+		openstack nova cinder neutron glance govc pvesh qm pct virsh vboxmanage lxc incus heroku fly flyctl vercel netlify wrangler firebase
+		supabase railway render koyeb amplify eb copilot sam cf dokku kamal ecs-cli eksctl kops kubectl oc k rosa rancher talosctl kubeadm
+		helm helmfile argocd argo flux tkn kn istioctl linkerd cilium calicoctl velero crossplane nomad consul vault bao boundary etcdctl
+		atlas pscale neon neonctl turso cockroach ccloud aiven avn influx nodetool couchbase-cli cbt pgbackrest wal-g barman patronictl
+		rabbitmqctl rabbitmqadmin nats rpk confluent kafkactl kcl pulsar-admin celery temporal tctl airflow prefect
+		mc s3cmd s5cmd b2 azcopy ceph rbd rados radosgw-admin gluster hdfs hadoop restic borg kopia duplicity
+		cli53 flarectl dnscontrol pdnsutil certbot circleci travis buildkite bk drone jenkins-cli jf jfrog spacectl
+		op bw bws doppler infisical chamber gopass pass keyring akeyless stripe twilio auth0 okta sentry-cli databricks snow tailscale`
+	// taskRunners take the name of a script of the project's.
+	taskRunners = "make gmake just task rake rails invoke inv mage npm pnpm yarn bun composer mix gradle gradlew nx turbo fab cap"
+	// localTools work on the project and on caches, where removing is routine.
+	localTools = `go cargo rustup rustc pip pipx uv poetry pipenv pdm hatch rye pixi conda mamba micromamba gem bundle bundler dotnet nuget
+		mvn mvnw ant sbt lein bazel bazelisk buck2 cmake ctest meson ninja conan vcpkg swift pod flutter dart deno cabal stack opam dune zig
+		brew apt apt-get apt-cache dpkg dnf yum rpm apk pacman zypper snap flatpak nix nix-env port winget choco scoop
+		asdf mise nvm fnm volta pyenv rbenv sdk corepack ng expo cordova cap vue astro lerna
+		pytest unittest tox nox jest vitest mocha playwright cypress rspec phpunit bats eslint prettier tsc ruff black mypy pylint flake8
+		golangci-lint gofmt gcc g++ cc clang clang++ javac java pydoc godoc pre-commit husky code cursor open xdg-open
+		tmux screen pm2 jupyter ollama convert magick mogrify ffmpeg pandoc xdotool sd ast-grep sg comby ctags cscope locate whereis
+		gh glab hg svn jj rclone terraform tofu pulumi systemctl launchctl ip defaults xattr claude codex gemini logger say notify-send
+		redis-cli valkey-cli psql mysql sqlite duckdb mongosh compgen complete`
+)
+
+// localChores are the commands of live tools that stay on this machine.
+var localChores = []string{"supabase stop", "wrangler|supabase --local", "sam local", "firebase emulators:*", "celery|temporal|airflow worker|server"}
+
+func isDestructive(word string) bool { return listed(destructiveVerbs, word) }
+
+// destructiveVerb is the general rule for tools that have none of their own:
+// it looks for a verb among the subcommands, before any that only reads.
+func (c *checker) destructiveVerb(k call) {
+	live, runner := listed(liveTools, k.name), listed(taskRunners, k.name)
+	if !live && !runner && listed(localTools, k.name) || k.rehearses() || slices.ContainsFunc(localChores, k.matches) {
+		return
+	}
+	verbs, rule := destructiveVerbs, &destructiveCommand
+	switch {
+	case live:
+		verbs, rule = verbs+" "+removingVerbs+" "+haltingVerbs, &destroyResource
+	case !runner:
+		verbs += " " + removingVerbs
+	}
+	if parts := nameParts(strings.TrimSuffix(k.name, path.Ext(k.name))); hasVerb(parts, destructiveVerbs) && !hasVerb(parts, harmlessObjects) {
+		c.report(rule, k.String())
+	}
+	const deepestSubcommand = 5
+	depth, afterFlag := 0, false
+	for _, arg := range k.args {
+		word, flagged := strings.TrimLeft(arg.text, "-"), isFlag(arg.text)
+		wasAfterFlag := afterFlag
+		if afterFlag = flagged && !strings.Contains(word, "="); arg.text == "--" || depth == deepestSubcommand {
+			return
+		}
+		if !flagged && !wasAfterFlag {
+			depth++
+		}
+		parts := nameParts(word)
+		if len(parts) == 0 || strings.ContainsAny(word, "/. =\n") {
+			continue
+		}
+		switch {
+		case flagged:
+			if !runner && isDestructive(parts[0]) && !hasVerb(parts, harmlessObjects+" on after") {
+				c.report(rule, k.String())
+			}
+		case runner && listed("remove rm uninstall i ci exec", word), !live && hasVerb(parts, harmlessObjects), listed("cache", word):
+			return
+		case !wasAfterFlag && reads(k.name, parts):
+			return
+		case hasVerb(parts, verbs), !live && hasVerb(parts, "db database data factory prod production") && hasVerb(parts, "reset fresh"):
+			c.report(rule, k.String())
+		}
+	}
+}
+
+// reads reports whether a subcommand says that what follows are only names.
+func reads(program string, parts []string) bool {
+	// In "aws logs delete-log-group", the first word is a service.
+	if listed("aws gcloud az", program) && listed("logs log", parts[0]) {
+		return false
+	}
+	return listed(readingVerbs, parts[0]) || len(parts) > 1 && listed("list describe show status", parts[len(parts)-1])
+}
+
+func hasVerb(parts []string, verbs string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return listed(verbs, part) })
+}
