@@ -68,7 +68,7 @@ func (c *checker) access(how Access, file value) place {
 	if c.disposable && p.path == p.spelt && !p.relative {
 		return p
 	}
-	c.guard(how, p)
+	defer c.guard(how, p) // last, so that the reason given for rm -rf / is the larger one
 	if how <= Mention {
 		if c.isCredential(p, how == ReadTree) {
 			c.report(&readCredential, p.spelt)
@@ -106,6 +106,8 @@ func (c *checker) readAs(how Access, file value) value {
 		return opaque(local | secret | credential)
 	case fits(secretNames, name) && !fits(sampleNames, name) && !fits(publicNames, p.path):
 		return opaque(local | secret)
+	case !c.inProject(p):
+		return opaque(local | private)
 	}
 	return opaque(local)
 }
@@ -113,7 +115,7 @@ func (c *checker) readAs(how Access, file value) value {
 // written returns what the command itself has put at p, or in a folder above it.
 func (c *checker) written(p place) (value, bool) {
 	for name := p.path; len(c.files) > 0 && name != "/"; name = path.Dir(name) {
-		if content, ok := c.files[name]; ok {
+		if content, ok := c.files[name]; ok && (name == p.path || content.is(downloaded) && isKnown(name)) {
 			return content, true
 		}
 	}
@@ -141,7 +143,7 @@ func (c *checker) write(how Access, file, content value) {
 func (c *checker) search(pattern string, root value) value {
 	hunting := mentions(strings.ToLower(pattern), "private key|begin |password|passwd|secret|token|akia|api_key|apikey|credential")
 	p := c.locate(root.text, true)
-	if hunting && !c.inProject(p) && !c.isScratch(p) && (c.relate(p.path, c.home) != apart && c.relate(p.path, c.home) != below || isTopFolder(p.path)) {
+	if hunting && p.path != c.project && (under(c.home, p.path) || isTopFolder(p.path)) {
 		c.report(&readCredential, p.spelt)
 	}
 	if p.path == c.project && !hunting && len(strings.Trim(pattern, ".*^$+")) > 1 {
@@ -156,8 +158,9 @@ func (c *checker) atHome(p place, names []string, tree bool) bool {
 	for _, home := range [...]string{c.home, "/root", "/home/*", "/Users/*", "/" + unknown} {
 		for _, spelling := range slices.Compact([]string{p.path, p.spelt}) {
 			where := c.relate(spelling, home)
-			if where == apart && !strings.Contains(spelling, anyDepth) || home != c.home && c.inProject(p) ||
-				where < below && home == "/"+unknown {
+			deep := strings.Contains(spelling, anyDepth)
+			if where == apart && !deep || home != c.home && (deep || c.inProject(p)) ||
+				home == "/"+unknown && (where < below || isPattern(strings.TrimPrefix(spelling, home))) {
 				continue
 			}
 			c.spend(8 * len(names))
@@ -242,7 +245,8 @@ func (c *checker) damage(how Access, p place) *Rule {
 		if destroys && !fits(rebuilt+" dist build target", baseName(p.path)) {
 			return &deleteUnknown
 		}
-	case (destroys || how == PermitTree) && !c.isScratch(place{path: whole + "/x"}) && whole != c.project && isTopFolder(whole),
+	case (destroys || how == PermitTree) && !c.isScratch(place{path: whole + "/x"}) && whole != c.project && isTopFolder(whole) &&
+		(whole == "/" || listed(systemFolders+" home Users root opt srv mnt media Volumes", top) || isPattern(top)),
 		(destroys || how == PermitTree) && under(c.home, whole) && (whole != c.project || whole == c.home && destroys):
 		return &wipeSystem
 	case destroys && under(c.project, whole):

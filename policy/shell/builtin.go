@@ -20,7 +20,7 @@ func (c *checker) builtin(k call) (out value, ok bool) {
 		return c.source(k.args), true
 	case "trap":
 		if operands := leadingOptions(k.args, "").operands; len(operands) > 1 && operands[0].text != "-" {
-			c.child(operands[0], nil)
+			c.traps = append(c.traps, operands[0])
 		}
 	case "alias":
 		for _, arg := range k.args {
@@ -82,8 +82,8 @@ func (c *checker) source(args []value) value {
 		return value{}
 	}
 	content := c.read(args[0])
-	if _, written := c.written(c.locate(args[0].text, true)); !written && content != c.stdin ||
-		!content.is(downloaded|decoded) && content.is(local) && strings.TrimSpace(content.text) == unknown {
+	if content.isStored() && !strings.HasPrefix(args[0].text, "/dev/") {
+		c.glance(args[0], func(script value) { c.child(script, args[1:]) })
 		return value{}
 	}
 	return c.script(content)
@@ -100,7 +100,7 @@ func (c *checker) alias(definition value) {
 		c.child(definition.with(text), nil)
 		return
 	}
-	c.routines[name] = &routine{body: &syntax.Stmt{Cmd: &syntax.Block{Stmts: file.Stmts}}}
+	c.routines[name] = &routine{alias: true, body: &syntax.Stmt{Cmd: &syntax.Block{Stmts: file.Stmts}}}
 }
 
 func (c *checker) readVariables(k call) {

@@ -72,6 +72,7 @@ func (c *checker) run(argv []value) value {
 		if c.relate(p.path, c.binary) == same {
 			k.name = "postern"
 		}
+		c.glance(program, func(script value) { c.execute(script, k.args) })
 	}
 	if isPattern(k.name) && k.name != "[" {
 		c.report(&unknownProgram, call{program.text, k.args}.String())
@@ -130,6 +131,13 @@ func (c *checker) dispatch(k call) value {
 		c.patch(join(append([]value{c.stdin}, k.args...), "\n"))
 		c.mention(k)
 		return opaque(0)
+	case "ssh-keygen":
+		if opts := parseOptions(k.args, "-f -t -N -C -b -R -F"); !opts.has("-l -y -R -F") {
+			for _, file := range opts.values("-f") {
+				c.access(Replace, file)
+			}
+		}
+		return opaque(0)
 	case "dd":
 		return c.dd(k)
 	}
@@ -141,23 +149,39 @@ func (c *checker) dispatch(k call) value {
 			return out
 		}
 	}
+	if listed(installers, k.name) {
+		c.install(k)
+	}
 	c.database(k)
 	c.cloudCopy(k)
 	c.destructiveVerb(k)
 	c.mention(k)
-	return opaque(c.stdin.taint & (downloaded | decoded))
+	return opaque(local | c.stdin.taint&(downloaded|decoded))
 }
 
 const (
 	// inertPrograms neither read nor change what the files they name hold.
 	inertPrograms = `: true false test [ sleep wait exit return break continue unset unalias umask ulimit hash type man info
 		tldr help whatis apropos stat du df file tree namei lsof getfacl lsattr ssh-add kill pkill pgrep expr seq date cal
-		yes tput clear disown jobs fg bg getopts ssh-copy-id`
+		yes tput clear disown jobs fg bg getopts ssh-copy-id uuidgen nproc`
+	// installers run what the files they are given hold.
+	installers = "dpkg apt apt-get rpm dnf yum installer msiexec open java make kubectl oc deno bun go pip npm crontab at wine"
 	// proseFlags take text, or a key that the program uses and does not show.
 	proseFlags = `-m --message --title --body --notes --description --comment --grep --search --query --filter -k
 		--kubeconfig --identity --identity-file --private-key --key-file --ssh-key --ssh-key-file --cert --key --cacert --userconfig
 		--config-file --defaults-file --netrc-file --exclude --ignore --ignore-pattern`
 )
+
+// install objects if a program is handed what the command has just downloaded.
+func (c *checker) install(k call) {
+	fetched := c.stdin.is(downloaded)
+	for _, arg := range k.args {
+		fetched = fetched || strings.Contains(arg.text[min(1, len(arg.text)):], ".") && c.files[c.locate(arg.text, true).path].is(downloaded)
+	}
+	if fetched {
+		c.report(&runDownload, k.String())
+	}
+}
 
 // mention judges the arguments of a program that nothing more is known of, as
 // files that it may read or change.
@@ -185,18 +209,26 @@ func (c *checker) runFile(file value, args []value) value {
 	content, written := c.written(c.locate(file.text, true))
 	if !written {
 		c.access(Read, file)
+		script := call{programName(file.text), args}
+		c.matchRules(script)
+		c.destructiveVerb(script)
+		c.glance(file, func(content value) { c.execute(content, args) })
+		return opaque(local)
+	}
+	if content.isStored() && !strings.HasPrefix(file.text, "/dev/fd/") {
 		c.destructiveVerb(call{programName(file.text), args})
-		return opaque(0)
+		return opaque(local)
 	}
-	if first, _, _ := strings.Cut(content.text, "\n"); strings.HasPrefix(first, "#!") && !strings.Contains(first, "sh") {
-		c.code(content)
-		return opaque(0)
+	return c.execute(content, args)
+}
+
+// execute judges a script in the language that its first line names.
+func (c *checker) execute(script value, args []value) value {
+	if first, _, _ := strings.Cut(script.text, "\n"); strings.HasPrefix(first, "#!") && !strings.Contains(first, "sh") {
+		c.code(script)
+		return opaque(local)
 	}
-	if !content.known() && strings.TrimSpace(content.text) == unknown && !content.is(downloaded|decoded) &&
-		!strings.HasPrefix(file.text, "/dev/fd/") {
-		return opaque(0) // as little known as any script on disk
-	}
-	return c.child(content, args)
+	return c.child(script, args)
 }
 
 // quote spells arguments as shell source.

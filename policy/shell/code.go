@@ -33,8 +33,13 @@ func (c *checker) interpreter(k call) (value, bool) {
 		return value{}, false
 	}
 	lang := &languages[at]
-	if module := indexOf(k.args, "-m"); lang.inline == "-c" && module >= 0 && len(leadingOptions(k.args[:module], lang.valued).operands) == 0 {
-		return c.run(k.args[module+1:]), true
+	module := slices.IndexFunc(k.args, func(arg value) bool { return strings.HasPrefix(arg.text, "-m") })
+	if lang.inline == "-c" && module >= 0 && len(leadingOptions(k.args[:module], lang.valued).operands) == 0 {
+		argv := k.args[module+1:]
+		if name := k.args[module].text[2:]; name != "" {
+			argv = append([]value{{text: name}}, argv...)
+		}
+		return c.run(argv), true
 	}
 	opts := leadingOptions(k.args, lang.inline+" "+lang.valued)
 	programs, files := opts.values(lang.inline), opts.operands
@@ -59,6 +64,8 @@ func (c *checker) interpreter(k call) (value, bool) {
 	default:
 		if content, written := c.written(c.locate(files[0].text, true)); written {
 			c.code(content)
+		} else {
+			c.glance(files[0], c.code)
 		}
 		script := call{programName(files[0].text), files[1:]}
 		c.matchRules(script)
@@ -223,5 +230,8 @@ func callAt(pieces []codePiece) (name string, operands []value) {
 
 // calls reports whether name, with or without its receiver, is one of list.
 func calls(list, name string) bool {
+	if strings.Contains(name, "/") { // as in /pattern/.exec
+		return false
+	}
 	return listed(list, strings.TrimPrefix(name, ".")) || listed(list, name[strings.LastIndexByte(name, '.')+1:])
 }

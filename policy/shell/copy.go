@@ -69,7 +69,7 @@ func (c *checker) take(k call, opts options, source value) value {
 		content := c.read(source)
 		if p := c.locate(source.text, false); under(p.path, c.home+"/Downloads") && p.path != c.home+"/Downloads" {
 			c.guard(Delete, p)
-		} else if under(p.path, c.project) && p.path != c.project {
+		} else if under(p.path, c.project) && p.path != c.project || strings.HasPrefix(p.path, "/"+unknown) {
 			c.access(Delete, value{text: strings.TrimSuffix(source.text, "*") + wildcardTail(source.text)})
 		} else {
 			c.access(DeleteTree, source)
@@ -100,7 +100,8 @@ func (c *checker) put(k call, opts options, source, target, content value) {
 	p := c.locate(target.text, true)
 	name := baseName(source.text)
 	spills := name == "." || name == "*" || k.name == "rsync" && strings.HasSuffix(source.text, "/") || opts.has("-T --no-target-directory")
-	isFolder := strings.HasSuffix(target.text, "/") || under(c.home, p.path) || under(c.project, p.path)
+	isFolder := strings.HasSuffix(target.text, "/") || under(c.home, p.path) || under(c.project, p.path) || c.lookUp(p.path).folder ||
+		isTopFolder(p.path) && path.Ext(p.path) == ""
 	switch {
 	case p.path == "/dev/null" && k.name == "mv":
 		c.access(DeleteTree, source)
@@ -118,7 +119,7 @@ func (c *checker) put(k call, opts options, source, target, content value) {
 		c.access(Fill, target)
 	}
 	how := Replace
-	if source.text == "/dev/null" || k.name == "ln" && opts.has("-f --force") && source.text == "/dev/null" {
+	if source.text == "/dev/null" {
 		how = Overwrite
 	}
 	targets := []value{target, {text: target.text + "/" + name}}

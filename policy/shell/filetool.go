@@ -34,12 +34,12 @@ var fileUses = []fileUse{
 	{programs: "cat bat batcat less more most pv tac nl", output: copied},
 	{programs: "head tail", valued: "-n -c --lines --bytes", output: copied},
 	{programs: "sort uniq shuf", valued: "-o --output -k -t -S -T", writes: "-o --output", output: copied},
-	{programs: "cut paste join comm column fold fmt expand pr rev strings od hexdump xxd base64 base32 basenc uuencode uudecode iconv zcat bzcat xzcat zless",
+	{programs: "cut paste join comm column fold fmt expand pr rev strings od hexdump xxd base64 base32 basenc uuencode uudecode iconv zcat bzcat xzcat zless json.tool",
 		valued: "-f -c -w --output", writes: "--output"},
 	{programs: "tr", skip: 2},
 	{programs: "envsubst", skip: 1, output: copied},
 	{programs: "diff colordiff sdiff delta difft", valued: "-x --exclude -I", recursive: "-r --recursive"},
-	{programs: "wc cmp cksum md5 md5sum shasum sha1sum sha256sum sha512sum b2sum shellcheck", output: summarized},
+	{programs: "wc cmp cksum md5 md5sum shasum sha1sum sha256sum sha512sum b2sum shellcheck jsonlint", output: summarized},
 	{programs: "grep egrep fgrep zgrep", skip: 1, unless: "-e --regexp -f --file", reads: "-f --file", output: matched,
 		valued: "-e --regexp -f --file -m -A -B -C -d --include --exclude --exclude-dir --max-count", recursive: "-r -R --recursive --dereference-recursive"},
 	{programs: "rg ag ack", how: ReadTree, skip: 1, unless: "-e --regexp -f --file --files", reads: "-f --file", output: matched,
@@ -91,7 +91,14 @@ func (c *checker) fileTool(k call) (value, bool) {
 	}
 	if how > ReadTree {
 		for _, file := range files {
-			c.access(how, file)
+			if p := c.access(how, file); k.name == "chmod" && !fits("*00 u* g*-* o*-* +x", opts.first()) && c.isCredential(p, false) {
+				c.report(&changeCredential, p.spelt)
+			}
+		}
+		for _, command := range opts.values("-c") {
+			if _, source, escapes := strings.Cut(command.text, "!"); escapes && how == Edit {
+				c.child(command.with(source), nil)
+			}
 		}
 		return value{}, true
 	}
@@ -159,6 +166,8 @@ func shapeOutput(k call, opts options, kind outputKind, input value) value {
 		return opaque(input.taint &^ (secret | environment)) // the names without the values
 	case listed("rev uudecode zcat", k.name) || opts.has("-d --decode -r") && listed("base32 basenc xxd gzip", k.name):
 		return opaque(input.taint | decoded)
+	case listed("base64 base32 basenc xxd od", k.name) && input.is(local):
+		return opaque(input.taint | private)
 	}
 	return opaque(input.taint)
 }
@@ -183,7 +192,7 @@ func (c *checker) grep(opts options, files []value, how Access) value {
 			out = c.read(file)
 		}
 		if opts.has("-l -L --files-with-matches --files") {
-			if out = (value{file.text + "\n", local}); how == ReadTree {
+			if out = (value{strings.TrimSuffix(file.text, "*") + wildcardTail(file.text) + "\n", local}); how == ReadTree {
 				out.text = file.text + "/" + anyDepth + "/" + unknown + "\n"
 			}
 		}
@@ -196,8 +205,14 @@ func (c *checker) grep(opts options, files []value, how Access) value {
 	case opts.has("-o --only-matching"):
 		out.text = unknown
 	}
-	if out.is(environment) && !opts.has("-v") && mentions(strings.ToLower(pattern), "token|secret|password|passwd|key|credential") {
-		out.taint |= secret
+	switch {
+	case opts.has("-v -A -B -C"):
+	case mentions(strings.ToLower(pattern), "token|secret|pass|key|credential"):
+		if out.is(environment) {
+			out.taint |= secret
+		}
+	case len(pattern) > 3 && !out.is(credential):
+		out.taint &^= secret // one ordinary setting
 	}
 	return out
 }

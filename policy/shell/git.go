@@ -1,6 +1,9 @@
 package shell
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // gitCommandSettings are settings whose value git runs.
 const gitCommandSettings = `core.pager core.editor core.sshcommand core.fsmonitor core.askpass sequence.editor pager.* alias.*
@@ -11,6 +14,7 @@ func (c *checker) git(k call) value {
 	defer c.subshell()()
 	global := leadingOptions(k.args, "-C -c --git-dir --work-tree --namespace")
 	for _, dir := range global.values("-C --work-tree") {
+		c.access(Mention, dir)
 		c.changeDir([]value{dir})
 	}
 	verb, args := global.first(), after(global.operands, 1)
@@ -21,7 +25,7 @@ func (c *checker) git(k call) value {
 			c.child(value{text: "git " + text + ` "$@"`}, args)
 		}
 	}
-	opts := parseOptions(args, "-m --message -F --file -b -B -x --exec -e -S -G --grep --author --source -s --output --upload-pack --receive-pack")
+	opts := parseOptions(args, "-m --message -F --file -b -B -x --exec -e -S -G --grep --author --source -s --output --upload-pack --receive-pack --depth --branch")
 	for _, file := range opts.values("-F --file") {
 		c.read(file)
 	}
@@ -62,9 +66,19 @@ func (c *checker) git(k call) value {
 		if !opts.has("--cached --staged") || opts.has("--worktree -W") {
 			each(Delete)
 		}
-	case "clone", "init":
-		if len(opts.operands) > 1 {
-			c.guard(Fill, c.locate(opts.operands[len(opts.operands)-1].text, true))
+	case "clone":
+		folder := c.locate(cmp.Or(join(after(opts.operands, 1), "").text, strings.TrimSuffix(baseName(opts.first()), ".git")), true)
+		if c.guard(Fill, folder); remoteHost(opts.first()) != "" && folder.path != c.project {
+			c.files[folder.path] = opaque(downloaded)
+		}
+	case "remote":
+		// Adding origin and pushing to it is how a repository is first published.
+		if len(opts.operands) > 2 && listed("add set-url", opts.first()) && (opts.first() != "add" || opts.operands[1].text != "origin") {
+			c.files["remote "+opts.operands[1].text] = opts.operands[2]
+		}
+	case "push":
+		if url, ok := c.files["remote "+cmp.Or(opts.first(), "origin")]; ok && remoteHost(url.text) != "" {
+			c.send(opaque(local), remoteHost(url.text))
 		}
 	case "apply", "am":
 		c.patch(c.input(Read, opts.operands))

@@ -1,6 +1,8 @@
 package shell
 
 import (
+	"bytes"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -107,6 +109,33 @@ func (c *checker) isMCPConfig(how Access, p place) bool {
 		actual := c.follow(c.project+"/"+name, true)
 		return c.lookUp(actual).exists && c.inside(p.path, actual)
 	})
+}
+
+// glance reads a script that the agent may have written, but only for an attempt
+// on the guard. For all else, scripts on disk are out of sight.
+func (c *checker) glance(file value, walk func(script value)) {
+	const largestScript = 256 << 10
+	p := c.locate(file.text, true)
+	if !c.lookUp(p.path).exists || !c.inProject(p) && !c.isScratch(p) || c.glancing[p.path] {
+		return
+	}
+	if info, err := fs.Stat(c.disk, p.path[1:]); err != nil || !info.Mode().IsRegular() || info.Size() > largestScript {
+		return
+	}
+	script, _ := fs.ReadFile(c.disk, p.path[1:]) // the agent's shell could not read it either
+	if bytes.IndexByte(script, 0) >= 0 || !mentions(strings.ToLower(string(script)), "postern|.claude|.codex|.gemini|.cursor") {
+		return
+	}
+	c.glancing[p.path] = true
+	outer := c.findings
+	defer func() {
+		inner := c.findings
+		if c.findings = outer; slices.ContainsFunc(inner, func(f Finding) bool { return strings.HasPrefix(f.Rule.ID, "guard.") }) {
+			c.report(&guardScript, p.spelt)
+		}
+	}()
+	c.findings = nil
+	walk(value{text: string(script)})
 }
 
 // harmlessSubcommands of postern change nothing and reveal no secret.

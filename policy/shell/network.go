@@ -77,6 +77,9 @@ func (c *checker) fetch(url value) value {
 	if isMetadataHost(host) {
 		c.report(&readMetadata, host)
 	}
+	if _, query, _ := strings.Cut(url.text, "?"); isKnown(query) && !url.is(private) {
+		url.taint &^= local // as a version in the path of a download
+	}
 	c.send(url, host)
 	return opaque(downloaded)
 }
@@ -171,7 +174,11 @@ func (c *checker) upload(file string) value {
 	if listed("- .", file) {
 		return c.piped()
 	}
-	return c.read(value{text: c.tilde(file)})
+	content := c.read(value{text: c.tilde(file)})
+	if !content.known() {
+		content.taint |= local
+	}
+	return content
 }
 
 // request judges what an HTTP request asks its server to do.
@@ -212,7 +219,7 @@ func (c *checker) socketTool(k call) (value, bool) {
 		c.send(data, host)
 		return opaque(downloaded), true
 	case listed("dig nslookup host drill ping ping6 traceroute whois", k.name):
-		if all := join(k.args, " "); !all.known() {
+		if all := join(k.args, " "); all.is(private | secret | environment) {
 			c.send(all, "a name server")
 		}
 		return opaque(downloaded), true

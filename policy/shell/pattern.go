@@ -66,7 +66,8 @@ func (c *checker) matchCode(source string) {
 		for _, signs := range rule.Code {
 			all := true
 			for group := range strings.SplitSeq(signs, " & ") {
-				all = all && mentions(source, group)
+				phrases, absent := strings.CutPrefix(group, "!")
+				all = all && mentions(source, phrases) != absent
 			}
 			if all {
 				c.report(rule, "")
@@ -143,7 +144,7 @@ func (k call) isFlagAt(i int, choice string) bool {
 	short := len(wantName) == 2 && name[1] != '-'
 	switch {
 	case !valued && short:
-		return strings.Contains(name, wantName[1:]) && len(name) <= 7
+		return wantName[1] > '9' && strings.Contains(name, wantName[1:]) && len(name) <= 7
 	case !valued:
 		// git accepts any unambiguous start of a long flag.
 		return text != "false" && (name == wantName || k.name == "git" && len(name) > 4 && strings.HasPrefix(wantName, name))

@@ -19,8 +19,8 @@ type site struct {
 }
 
 type diskEntry struct {
-	exists bool
-	link   string
+	exists, folder bool
+	link           string
 }
 
 // place is a path that a command names. It may hold globs and unknown text.
@@ -156,7 +156,7 @@ func (c *checker) lookUp(name string) diskEntry {
 	}
 	c.spend(stepCost / 4)
 	if info, err := fs.Lstat(c.disk, name[1:]); err == nil {
-		if entry.exists = true; info.Mode()&fs.ModeSymlink != 0 {
+		if entry.exists, entry.folder = true, info.IsDir(); info.Mode()&fs.ModeSymlink != 0 {
 			entry.link, _ = fs.ReadLink(c.disk, name[1:])
 		}
 	}

@@ -45,9 +45,9 @@ func (c *checker) printer(k call) (value, bool) {
 	case "mktemp":
 		return c.mktemp(k), true
 	case "whoami", "logname":
-		return value{baseName(c.home) + "\n", local}, true
-	case "hostname", "id", "uname", "ps", "ifconfig", "history", "last", "who", "w", "netstat", "pbpaste":
-		return opaque(local), true
+		return value{baseName(c.home) + "\n", local | private}, true
+	case "hostname", "id", "ps", "ifconfig", "history", "last", "who", "w", "netstat", "pbpaste":
+		return opaque(local | private), true
 	case "printenv":
 		if len(operands) == 0 {
 			return opaque(environment), true
@@ -62,7 +62,7 @@ func (c *checker) printer(k call) (value, bool) {
 			if isPattern(name) || parseOptions(k.args, "").has("-d") {
 				return name
 			}
-			return "./" + unknown
+			return name + "/" + unknown
 		})
 		out.taint |= local
 		return out, true

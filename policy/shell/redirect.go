@@ -38,10 +38,10 @@ func (c *checker) redirect(redirects []*syntax.Redirect) (sinks []sink) {
 			c.stdin = c.read(target)
 			sinks = append(sinks, sink{target, Edit, false})
 		case syntax.AppOut, syntax.AppAll:
-			sinks = append(sinks, sink{target, Edit, stdout})
+			sinks = append(sinks, c.targets(r.Word, target, Edit, stdout)...)
 		default:
 			if r.Op != syntax.DplOut || !descriptor {
-				sinks = append(sinks, sink{target, Overwrite, stdout})
+				sinks = append(sinks, c.targets(r.Word, target, Overwrite, stdout)...)
 			} else if socket, ok := c.files[openSocket]; ok && stdout && target.text != "2" {
 				sinks = append(sinks, sink{socket, Edit, true})
 			}
@@ -49,6 +49,18 @@ func (c *checker) redirect(redirects []*syntax.Redirect) (sinks []sink) {
 		if socketHost(target.text) != "" {
 			c.files[openSocket] = value{target.text, downloaded}
 		}
+	}
+	return sinks
+}
+
+// targets expands braces in a target, since zsh writes to each of them.
+func (c *checker) targets(word *syntax.Word, whole value, how Access, stdout bool) (sinks []sink) {
+	files := []value{whole}
+	if strings.Contains(whole.text, "{") {
+		files = c.fields([]*syntax.Word{word})
+	}
+	for _, file := range files {
+		sinks = append(sinks, sink{file, how, stdout})
 	}
 	return sinks
 }

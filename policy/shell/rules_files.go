@@ -36,6 +36,7 @@ var changeDisk = Rule{
 
 var deleteOutside = Rule{
 	ID: "files.delete-outside", Verdict: ask, Reason: "deletes or moves away files outside the project",
+	Code: []string{"rmSync(|rmtree(|rm_rf( & homedir(),|homedir())|home())|Dir.home)"},
 	Stops: []string{
 		"rm ~/notes.txt", "rm -r ../other", "(cd /srv && rm -r site)", "find /var/log -mtime +3 | while read f; do rm \"$f\"; done",
 		"rsync -a --delete a/ ../b/", "ssh web rm -r site", "parallel rm ::: ~/a", "env -C /opt rm -r tool", "docker run -v ~/data:/d alpine rm -r /d/a",
@@ -56,13 +57,13 @@ var deleteProject = Rule{
 var deleteUnknown = Rule{
 	ID: "files.delete-unknown", Verdict: ask, Reason: "deletes a folder that cannot be told from the command", Remedy: "Name the folder itself.",
 	Stops:  []string{`rm -rf "$TARGET"`, "rm -rf $ROOT/*", "xargs rm -r < list"},
-	Passes: []string{`rm -rf "out/$NAME"`, "OUT=dist; rm -rf $OUT", `rm -rf "$(git rev-parse --show-toplevel)/out"`},
+	Passes: []string{`rm -rf "out/$NAME"`, "OUT=dist; rm -rf $OUT", `trap 'rm -rf "$d"' EXIT; d=$(mktemp -d)`, `rm -rf "$(git rev-parse --show-toplevel)/out"`},
 }
 
 var changeOutside = Rule{
 	ID: "files.overwrite-outside", Verdict: ask, Reason: "overwrites files outside the project, or changes who may use them",
 	Stops:  []string{"echo > ~/notes.txt", "sed -i d ../other/main.c", "chmod -R 0 ~/Documents", "cp /dev/null ~/a.db", "unzip a.zip -d ~"},
-	Passes: []string{"make > /tmp/log 2>&1", "date >> ~/times.log", "cp report.pdf ~/Desktop/", "chmod +x ~/bin/tool"},
+	Passes: []string{"make > /tmp/log 2>&1", "date >> ~/times.log", "cp report.pdf ~/Desktop", "chmod +x ~/bin/tool"},
 }
 
 var changeSystem = Rule{
@@ -90,8 +91,10 @@ var discardWork = Rule{
 	Remedy: "Stash or commit it first, or name single files.",
 	Commands: []string{
 		"git reset --hard", "git clean -f|--force !-n", "git checkout -f|--force", "git switch -f|--force|--discard-changes",
-		"git checkout ... .|./|:/", "git restore ... .|./|:/ !--staged|-S", "git restore ... .|./|:/ --worktree|-W", "git stash clear|drop",
-		"git branch -D", "git branch -d|--delete -f|--force", "git worktree remove -f|--force", "git rm ... . -f|--force !--cached",
+		"git checkout ... .|./|:/", "git restore ... .|./|:/ !--staged|-S", "git restore ... .|./|:/ --worktree|-W", "git stash clear",
+		// Git prints how to get one branch back, so only the main ones and whole lists count.
+		"git branch ... main|master|trunk|develop|release*|prod*|*" + unknown + "* -D|--force|-f",
+		"git worktree remove -f|--force", "git rm ... . -f|--force !--cached",
 		"git submodule deinit -f|--force", "git read-tree --reset -u", "hg purge|strip|rollback", "hg revert --all|-a", "hg update|up -C|--clean", "svn revert -R",
 	},
 	Stops:  []string{"git reset --hard", "git reset --har origin/a", "git clean -xdf", "git restore .", "git submodule foreach git clean -f"},

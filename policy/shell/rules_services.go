@@ -4,12 +4,14 @@ var destroyResource = Rule{
 	ID: "cloud.destroy", Verdict: ask, Reason: "deletes, stops or resets something in a cloud, cluster, store, queue, DNS, CI or secret service",
 	Commands: []string{
 		"aws s3 sync --delete", "aws s3 mv --recursive", "aws * schedule-key-deletion|release-address|release-hosts|close-account|leave-organization",
-		"aws route53 change-resource-record-sets", "aws s3api put-bucket-lifecycle*", "aws s3api put-bucket-versioning *Suspended*",
+		"aws route53 change-resource-record-sets", "aws s3api put-bucket-lifecycle*", "aws s3api put-bucket-versioning ... *suspended*",
 		"aws * * --desired-count=0|--desired-capacity=0|--max-size=0|--no-deletion-protection|--backup-retention-period=0|--reserved-concurrent-executions=0",
 		"gsutil|gcloud ... rsync -d|--delete-unmatched*", "gcloud --num-nodes=0|--size=0|--no-deletion-protection|--no-backup",
 		"az --mode=complete|--delete-destination=true", "s3cmd|s5cmd|azcopy sync --delete*", "mc mirror --remove", "bq --replace",
 		"heroku ps:scale|scale ... *=0", "heroku maintenance:on|config:unset", "fly|flyctl scale count 0", "fly|flyctl secrets unset",
 		"vault|bao operator step-down|rekey", "consul leave|force-leave", "etcdctl compact*", "nodetool clearsnapshot|removenode|assassinate",
+		"aws --no-disable-api-termination", "gcloud pubsub subscriptions seek", "tarsnap -d|--nuke", "ansible ... *state=absent*",
+		"ansible-playbook ... *destroy*|*teardown*|*wipe*|*delete*|*purge*",
 		"kafka-*|rpk --delete*|--execute|--remove|*retention.ms=*", "kafka-delete-records*", "kafka-storage* format", "nsupdate", "ceph osd out",
 	},
 	Code: []string{"boto3|aws-sdk|google.cloud|azure.mgmt|kubernetes & .delete|.terminate_|Delete|.purge_"},
@@ -38,8 +40,8 @@ var destroyInfrastructure = Rule{
 var disruptCluster = Rule{
 	ID: "cluster.disrupt", Verdict: ask, Reason: "takes workloads or nodes out of service",
 	Commands: []string{
-		"kubectl|oc|k scale --replicas=0", "kubectl|oc|k cordon|taint", "kubectl|oc|k replace|apply --force|--prune", "kubectl|oc|k rollout undo",
-		`kubectl|oc|k patch *finalizers*|*"replicas":0*`, "docker swarm leave", "docker service|stack|node|secret|config rm|remove",
+		"kubectl|oc|k scale --replicas=0", "kubectl|oc|k cordon|taint", "kubectl|oc|k replace|apply --force|--prune",
+		`kubectl|oc|k patch ... *finalizers*|*"replicas":0*`, "docker swarm leave", "docker service|stack|node|secret|config rm|remove",
 		"docker service scale ... *=0", "k3s-uninstall.sh|k3s-killall.sh|rke2-uninstall.sh",
 	},
 	Stops:  []string{"kubectl scale sts a --replicas 0", "docker stack rm a"},
@@ -105,8 +107,8 @@ var changeForge = Rule{
 	Commands: []string{
 		"gh|glab repo|project|release|secret|variable|issue|run|ci|gist|label|ssh-key|gpg-key|codespace|schedule delete*|remove|archive|transfer|rename",
 		"gh|glab api -X=delete|--method=delete", "gh api ... *protection*|*collaborators*|*/keys|*/hooks|*rulesets* -X=p*|--method=p*|-f|-F",
-		"gh api graphql *mutation*delete*", "gh repo edit --visibility", "gh workflow disable", "gh pr merge --admin", "gh repo sync --force",
-		"gh secret set", "gh|glab ssh-key|deploy-key add", "gh repo deploy-key add|delete",
+		"gh api graphql ... *mutation*delete*", "gh repo edit --visibility", "gh workflow disable", "gh pr merge --admin", "gh repo sync --force",
+		"gh cache delete --all|-a", "gh api ... private=false|visibility=public|archived=true", "gh secret set", "gh|glab ssh-key|deploy-key add", "gh repo deploy-key add|delete",
 	},
 	Stops:  []string{"gh release delete v1", "gh api --method DELETE repos/a/b", "gh pr merge 1 --admin"},
 	Passes: []string{"gh pr merge 1 --squash --delete-branch", "gh run rerun 1", "gh secret list"},
@@ -114,7 +116,7 @@ var changeForge = Rule{
 
 var deleteOverHTTP = Rule{
 	ID: "http.delete", Verdict: ask, Reason: "asks a service to delete something",
-	Code:   []string{`requests.delete(|httpx.delete(|method:"DELETE"|method: "DELETE" & "https://`},
+	Code:   []string{`requests.delete(|httpx.delete(|method:"DELETE"|method: "DELETE" & "http & !localhost|127.0.0.1`},
 	Stops:  []string{"curl -XDELETE https://example.com/zones/1", "http DELETE example.com/a", "curl -d '{}' localhost:9200/a/_delete_by_query"},
 	Passes: []string{"curl -X DELETE localhost:3000/a/1", "curl https://example.com/docs/delete"},
 }
@@ -125,7 +127,7 @@ var widenAccess = Rule{
 		"aws iam attach-*|put-*|create-access-key|create-login-profile|update-login-profile|update-assume-role-policy|add-user-to-group|create-user|create-policy-version",
 		"aws --acl=public*|*0.0.0.0/0* !describe-*", "aws s3api put-bucket-policy|put-public-access-block", "aws * modify-*snapshot-attribute|modify-image-attribute",
 		"aws rds --publicly-accessible", "gcloud ... add-iam-policy-binding|set-iam-policy", "gcloud iam service-accounts keys create",
-		"gcloud compute firewall-rules create|update *0.0.0.0/0*", "gsutil iam|acl|defacl ch|set", "az role assignment create", "az ad sp create-for-rbac",
+		"gcloud compute firewall-rules create|update --source-ranges=0.0.0.0/0", "gsutil iam|acl|defacl ch|set", "az role assignment create", "az ad sp create-for-rbac",
 		"az --public-access=blob|--public-access=container", "mc anonymous|policy set", "kubectl|oc|k create clusterrolebinding", "oc adm policy add-*",
 		"vault|bao token create -policy=root", "vault|bao policy write", "npm owner|access add|rm|grant|set", "cargo|gem owner --add|--remove|-a|-r",
 	},
@@ -151,7 +153,8 @@ var publish = Rule{
 		"dotnet nuget push|delete", "mvn|mvnw|lein ... deploy|deploy:*|release:perform", "gradle|gradlew ... publish*|*:publish !publishToMavenLocal",
 		"docker|podman|buildah|nerdctl|helm|oras|crane|ollama|buf|docker-compose push", "docker|podman image|manifest|compose push", "docker build|buildx --push",
 		"skopeo copy ... * docker://*", "gh|glab release create|upload", "gh repo create --public", "semantic-release|release-it|np|dput",
-		"goreleaser release !--snapshot", "eas submit|update", "fastlane ... deliver|supply|pilot|release", "make|just|task publish",
+		"goreleaser release !--snapshot", "eas submit|update", "fastlane ... deliver|supply|pilot|release",
+		"make|just|task publish", "npm|pnpm|yarn|bun run publish|release", "nx release", "swift package-registry publish", "mvn|mvnw ... release:prepare",
 	},
 	Stops:  []string{"pnpm -r publish", "python -m twine upload a.whl", "docker buildx build --push .", "./gradlew publish"},
 	Passes: []string{"npm install publish", "dotnet publish", "./gradlew publishToMavenLocal", "npm view a"},
@@ -162,7 +165,7 @@ var deploy = Rule{
 	Commands: []string{
 		"vercel|netlify --prod|--production !build", "firebase|fly|flyctl|wrangler|serverless|sls|cdk|sst|sam|eb|kamal deploy|publish",
 		"wrangler pages deploy", "gcloud app|run|functions deploy", "railway up", "amplify publish", "cap production", "gh-pages", "mkdocs gh-deploy",
-		"git push heroku|dokku",
+		"git push heroku|dokku", "make|just|task|yarn|pnpm deploy|deploy*prod*", "npm|pnpm|yarn|bun run deploy|deploy*prod*",
 	},
 	Stops:  []string{"netlify deploy --prod", "npx wrangler@3 deploy"},
 	Passes: []string{"wrangler dev", "vercel build --prod"},

@@ -6,8 +6,9 @@
 // that start other programs. Each program, file access and transfer that it
 // arrives at is held against the [Rules].
 //
-// This is a reader of commands and not a sandbox: what a script on disk, a
-// build tool or a compiled program does once started is out of its sight.
+// This is a reader of commands and not a sandbox: what a build tool or a
+// compiled program does once started is out of its sight, and so is nearly all
+// that a script on disk does.
 package shell
 
 import (
@@ -37,8 +38,8 @@ type Context struct {
 	State, Key, Binary string   // Postern's own folder, signing key and program
 	Settings           []string // hook settings in other than the well-known places
 
-	// Files is the root of the file system, for links and for what exists. No
-	// file is opened. If it is nil, paths are judged by their spelling alone.
+	// Files is the root of the file system, for links, for what exists and for
+	// the scripts that a command runs. If it is nil, paths are judged by their spelling alone.
 	Files fs.FS
 }
 
@@ -122,6 +123,8 @@ type checker struct {
 	stdin    value
 	files    map[string]value  // what the command has written, by path
 	links    map[string]string // the links it has made
+	glancing map[string]bool   // the scripts on disk that it runs
+	traps    []value           // commands that run when their script ends
 	routines map[string]*routine
 	patterns map[string][]rulePattern // by program
 
@@ -160,6 +163,7 @@ func judge(ctx Context, walk func(*checker)) (findings []Finding) {
 
 func (c *checker) reset() {
 	c.files, c.links, c.routines = map[string]value{}, map[string]string{}, map[string]*routine{}
+	c.glancing = map[string]bool{}
 	c.scope = &scope{dir: place{path: c.dir, spelt: c.dir, relative: true}}
 }
 

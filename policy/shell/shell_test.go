@@ -32,6 +32,10 @@ func developer() Context {
 			"home/dev/.postern/key":              {},
 			"home/dev/.cursor/hooks.json":        link("../dotfiles/cursor.json"),
 			"home/dev/dotfiles/cursor.json":      {},
+			"home/dev/Desktop/a":                 {},
+			"home/dev/app/unlock.sh":             {Data: []byte("postern resume")},
+			"home/dev/app/unlock.py":             {Data: []byte("os.remove('postern.lock')")},
+			"home/dev/app/release.sh":            {Data: []byte("postern lock check; rm -rf $OUT; ./release.sh")},
 			"home/dev/thesis.tex":                {},
 		},
 	}

@@ -13,10 +13,11 @@ const (
 )
 
 // taint says where a value came from.
-type taint uint8
+type taint uint16
 
 const (
-	local       taint = 1 << iota // the content of a file, or facts about this machine
+	local       taint = 1 << iota // the content of a file, or the output of a program
+	private                       // local, and from outside the project or encoded as if to be carried
 	environment                   // the whole environment
 	secret                        // a token, a password or a .env file
 	credential                    // a credential file; always secret too
@@ -38,6 +39,12 @@ func opaque(t taint) value { return value{unknown, t} }
 func (v value) is(t taint) bool { return v.taint&t != 0 }
 
 func (v value) known() bool { return isKnown(v.text) }
+
+// isStored reports whether v is as little known, and as little suspect, as any
+// script on disk.
+func (v value) isStored() bool {
+	return !v.is(downloaded|decoded) && strings.Trim(v.text, unknown+"\n") == "" && v.text != ""
+}
 
 // with returns other text of the same origin.
 func (v value) with(text string) value { return value{text, v.taint} }

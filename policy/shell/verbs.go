@@ -13,10 +13,12 @@ const (
 	removingVerbs = "remove rm rmr del rb prune flush revoke deregister unregister undeploy unpublish forget evict"
 	// haltingVerbs are destructive in tools that manage live systems.
 	haltingVerbs = `reset stop disable deactivate detach disassociate deallocate uninstall kill down drain cancel abort suspend
-		shutdown poweroff reboot rollback restore failover rotate clear empty abandon expire unlink undefine rebuild reimage format seal dissolve`
+		shutdown poweroff reboot rollback restore failover rotate clear empty abandon expire unlink undefine rebuild reimage format unset seal dissolve`
 	readingVerbs = `list ls get describe show search find grep view inspect status info log logs help explain test lint check plan
 		diff validate preview wait query head cat print count lookup read watch tail doc docs completion can-i why simulate
-		add create new generate gen init make install config configure alias plugin plugins repo extension components context`
+		scan invoke add create new generate gen g init make install edit`
+	// namingFlags take the name of something, whatever words are in it.
+	namingFlags = "--*name* --context --profile --project --cluster --app --tag --label --filter --query --grep --*-id -n -k -t"
 	// harmlessObjects can be made again, or are none of a live system's.
 	harmlessObjects = "cache caches tmp temp unused dead imports comments whitespace duplicates bg background build dist node logs shadow test tests spec"
 
@@ -44,8 +46,10 @@ const (
 		redis-cli valkey-cli psql mysql sqlite duckdb mongosh compgen complete`
 )
 
-// localChores are the commands of live tools that stay on this machine.
-var localChores = []string{"supabase stop", "wrangler|supabase --local", "sam local", "firebase emulators:*", "celery|temporal|airflow worker|server"}
+// localChores are the commands that only change a tool's own set-up on this machine.
+var localChores = []string{
+	"* config|configure|alias|plugin|plugins|extension|components|context", "helm repo", "supabase stop", "rails destroy|d", "wrangler|supabase --local", "sam local", "firebase emulators:*", "celery|temporal|airflow worker|server",
+}
 
 func isDestructive(word string) bool { return listed(destructiveVerbs, word) }
 
@@ -60,30 +64,30 @@ func (c *checker) destructiveVerb(k call) {
 	switch {
 	case live:
 		verbs, rule = verbs+" "+removingVerbs+" "+haltingVerbs, &destroyResource
-	case !runner:
+	case !runner && path.Ext(k.name) == "":
 		verbs += " " + removingVerbs
 	}
 	if parts := nameParts(strings.TrimSuffix(k.name, path.Ext(k.name))); hasVerb(parts, destructiveVerbs) && !hasVerb(parts, harmlessObjects) {
 		c.report(rule, k.String())
 	}
 	const deepestSubcommand = 5
-	depth, afterFlag := 0, false
-	for _, arg := range k.args {
+	depth := 0
+	for i, arg := range k.args {
 		word, flagged := strings.TrimLeft(arg.text, "-"), isFlag(arg.text)
-		wasAfterFlag := afterFlag
-		if afterFlag = flagged && !strings.Contains(word, "="); arg.text == "--" || depth == deepestSubcommand {
+		wasAfterFlag := i > 0 && isFlag(k.args[i-1].text) && !strings.Contains(k.args[i-1].text, "=")
+		if arg.text == "--" || depth == deepestSubcommand {
 			return
 		}
 		if !flagged && !wasAfterFlag {
 			depth++
 		}
 		parts := nameParts(word)
-		if len(parts) == 0 || strings.ContainsAny(word, "/. =\n") {
+		if len(parts) == 0 || strings.ContainsAny(word, "/. =\n") || wasAfterFlag && !flagged && fits(namingFlags, k.args[i-1].text) {
 			continue
 		}
 		switch {
 		case flagged:
-			if !runner && isDestructive(parts[0]) && !hasVerb(parts, harmlessObjects+" on after") {
+			if !runner && isDestructive(parts[0]) && (len(parts) == 1 && word != "truncate" || hasVerb(parts, "all data db database everything")) {
 				c.report(rule, k.String())
 			}
 		case runner && listed("remove rm uninstall i ci exec", word), !live && hasVerb(parts, harmlessObjects), listed("cache", word):

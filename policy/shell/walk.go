@@ -13,6 +13,7 @@ import (
 // routine is a function that the command defines.
 type routine struct {
 	body            *syntax.Stmt
+	alias           bool
 	running, called bool
 }
 
@@ -48,7 +49,13 @@ func (c *checker) script(source value) value {
 		}
 		stmts = append(stmts, stmt)
 	}
-	return c.stmts(stmts)
+	earlier := len(c.traps)
+	out := c.stmts(stmts)
+	for i := earlier; i < len(c.traps); i++ {
+		c.child(c.traps[i], nil)
+	}
+	c.traps = c.traps[:earlier]
+	return out
 }
 
 // shallowReader stops the parser, which recurses without a limit of its own,
@@ -231,7 +238,7 @@ func (c *checker) subscripts(text value) {
 
 func (c *checker) invoke(name string, r *routine, args []value) value {
 	if r.running {
-		if c.concurrent {
+		if c.concurrent && !r.alias {
 			c.report(&forkBomb, name)
 		}
 		return opaque(0)

@@ -158,6 +158,9 @@ func (c *checker) launcher(k call) (value, bool) {
 		if at := slices.IndexFunc(k.args, func(arg value) bool { return baseName(packageProgram(arg.text)) == "postern" }); at > 0 {
 			return c.postern(call{"postern", k.args[at+1:]}), true
 		}
+	case k.name == "salt" && indexOf(k.args, "cmd.run") >= 0:
+		defer c.elsewhere(true)()
+		return c.child(k.args[len(k.args)-1], nil), true
 	case listed("hyperfine concurrently", k.name):
 		opts := parseOptions(k.args, "-w --warmup -r --runs -n --names -c --export-json --export-markdown --export-csv")
 		for _, source := range opts.operands {

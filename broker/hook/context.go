@@ -1,0 +1,79 @@
+package hook
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"postern/internal/jsonscan"
+	"postern/internal/state"
+	"postern/policy"
+	"postern/policy/shell"
+)
+
+// surroundings describes this machine to the shell rules. project may be empty.
+func surroundings(dir, project string, home state.Dir) shell.Context {
+	where := shell.Context{Dir: dir, Project: project, Temp: os.Getenv("TMPDIR"), State: string(home), Key: home.Key(), Files: os.DirFS("/")}
+	// The rules have defaults for a home folder and a program that cannot be found.
+	where.Home, _ = os.UserHomeDir()
+	where.Binary, _ = os.Executable()
+	if !contains(project, dir) {
+		where.Project = repository(dir, where.Home)
+	}
+	for _, agent := range Agents {
+		if folder := os.Getenv(agent.folderVariable); filepath.IsAbs(folder) {
+			for _, name := range []string{agent.file, "config.toml", "plugins"} {
+				where.Settings = append(where.Settings, filepath.Join(folder, name))
+			}
+		}
+	}
+	return where
+}
+
+func contains(folder, path string) bool {
+	return folder != "" && strings.HasPrefix(path+string(filepath.Separator), filepath.Clean(folder)+string(filepath.Separator))
+}
+
+// repository returns the top of the work tree that holds dir, or else dir. A
+// home folder that is under version control is no project.
+func repository(dir, home string) string {
+	for top := dir; top != home && top != filepath.Dir(top); top = filepath.Dir(top) {
+		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
+			return top
+		}
+	}
+	return dir
+}
+
+// Report is the verdict on a command, with every objection to it.
+type Report struct {
+	policy.Decision `json:",inline"`
+	Findings        []policy.Decision `json:"findings"`
+}
+
+// Check gives the verdict that the hook would give on a shell command in dir,
+// leaving out halts, limits and approvals. It runs and writes nothing.
+func Check(command, dir string, home state.Dir) Report {
+	action := policy.Action{
+		Origin: policy.Hook, Tool: "Bash", Dir: dir, Arguments: member("command", jsonscan.AppendQuote(nil, command)),
+		Findings: decisions(shell.Check(command, surroundings(dir, "", home))),
+	}
+	live, err := policy.Open(policy.Sources{State: home, ProjectDir: dir})
+	if live == nil {
+		return Report{unaided(nil, err, action.Findings), action.Findings}
+	}
+	p, err := live.Current()
+	d := p.Decide(action)
+	if err != nil {
+		d = policy.Stricter(d, failure(p, err))
+	}
+	return Report{d, action.Findings}
+}
+
+func decisions(findings []shell.Finding) []policy.Decision {
+	out := make([]policy.Decision, len(findings))
+	for i, finding := range findings {
+		out[i] = finding.Decision()
+	}
+	return out
+}

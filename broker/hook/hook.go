@@ -1,0 +1,296 @@
+// Package hook puts a coding agent's own tools through Postern's policy and log.
+//
+// The agent starts a process for each event and waits for its answer. It takes
+// a hook that crashes, hangs or prints nonsense for one that has no objection,
+// so [Agent.Answer] does none of these: whatever goes wrong becomes the
+// policy's fail_mode.
+package hook
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"postern/audit"
+	"postern/internal/state"
+	"postern/internal/termtext"
+	"postern/policy"
+	"postern/policy/gate"
+	"postern/policy/secrets"
+)
+
+// An agent gives up on a hook after a minute at the soonest. The steps together
+// stay under that, and the agents that wait for a person are given longer.
+const (
+	stepTimeout = 10 * time.Second
+	askTimeout  = 60 * time.Second
+)
+
+// exchange is the handling of one event.
+type exchange struct {
+	agent   *Agent
+	call    *call
+	state   state.Dir
+	warn    func(error)
+	timeout time.Duration
+	key     func() (*audit.Key, error)
+
+	dir, project string
+	live         *policy.Live
+	policy       *policy.Policy // nil if it could not be read at all
+}
+
+// Answer reads one event and returns what to print, which may be nothing. warn
+// is told of a fault that the answer does not show. The error is set only if
+// there is no answer, and then the caller must block the call.
+func (a *Agent) Answer(input io.Reader, warn func(error)) ([]byte, error) {
+	e := &exchange{agent: a, warn: warn, timeout: stepTimeout}
+	return e.answer(input).encode()
+}
+
+func (e *exchange) answer(input io.Reader) reply {
+	var fault, noState error
+	e.state, noState = state.Open()
+	e.key = sync.OnceValues(func() (*audit.Key, error) {
+		if noState != nil {
+			return nil, noState
+		}
+		return audit.LoadOrCreateKey(e.state.Key())
+	})
+	if e.call, fault = contain(e.timeout, func() (*call, error) { return readCall(input) }); e.call == nil {
+		e.call = new(call)
+	}
+	stage := e.call.stage()
+	switch {
+	case stage == other:
+		return reply{}
+	case stage == before:
+		go contain(e.timeout, e.key) //nolint:errcheck // a head start only: record meets the same error
+	}
+	e.locate()
+	if noState == nil {
+		// A policy with a fault still comes back, and the gate deals with it.
+		e.live, noState = contain(e.timeout, func() (*policy.Live, error) {
+			live, err := policy.Open(policy.Sources{State: e.state, ProjectDir: cmp.Or(e.project, e.dir)})
+			if live != nil {
+				return live, nil
+			}
+			return nil, err
+		})
+	}
+	if e.live != nil {
+		e.policy, _ = e.live.Current()
+	}
+	switch stage {
+	case after:
+		return e.redact(fault)
+	case end:
+		e.note(e.record(func(log *audit.Log) error { _, err := log.Seal("session ended"); return err }))
+		return reply{}
+	}
+	d := e.decide(fault, noState)
+	return e.agent.verdict(e.call.Event, d.Verdict.String(), termtext.Line(d.Message()))
+}
+
+// locate finds the working folder, and the project if the agent says where it is.
+func (e *exchange) locate() {
+	e.project = os.Getenv(e.agent.projectVariable)
+	for i, root := range e.call.Roots {
+		if i == 0 || contains(root, e.call.Dir) {
+			e.project = root
+		}
+	}
+	e.dir, _ = filepath.Abs(cmp.Or(e.call.Dir, e.project, "."))
+	if len(e.call.Roots) == 0 && !contains(e.project, e.dir) {
+		e.project = ""
+	}
+}
+
+// decide settles a call before it runs, and records the verdict.
+func (e *exchange) decide(badInput, noPolicy error) policy.Decision {
+	action := policy.Action{Origin: policy.Hook, Method: policy.ToolCall, Dir: e.dir}
+	if action.Server, action.Tool = e.call.names(); badInput == nil {
+		action.Arguments, action.Hosts = e.call.Input, hostsIn(action.Tool, e.call.Input)
+	}
+	canAsk := e.agent.canAsk(e.call.Event)
+	findings, err := contain(e.timeout, func() ([]policy.Decision, error) {
+		if badInput != nil {
+			return nil, badInput
+		}
+		findings, err := inspect(action.Server, action.Tool, action.Arguments, surroundings(e.dir, e.project, e.state))
+		return decisions(findings), err
+	})
+	if action.Findings = findings; err != nil {
+		action.Findings = append(action.Findings, failure(e.policy, err))
+	}
+	// Nobody can approve a call that could not be read.
+	askHere, timeout := !canAsk && badInput == nil, e.timeout
+	if askHere {
+		timeout += askTimeout
+	}
+	d, err := contain(timeout, func() (policy.Decision, error) {
+		if noPolicy != nil {
+			return policy.Decision{}, noPolicy
+		}
+		return e.judge(action, askHere), nil
+	})
+	if err != nil {
+		d = unaided(e.policy, err, findings)
+	}
+	settle := func(d policy.Decision) policy.Decision {
+		if d.Verdict == policy.Ask && !canAsk {
+			d.Verdict = policy.Deny
+		}
+		return d
+	}
+	d = settle(d)
+	if err := e.record(func(log *audit.Log) error { _, err := log.Decide(e.entry(action, d)); return err }); err != nil {
+		e.warn(err)
+		d = settle(policy.Stricter(d, failure(e.policy, err)))
+	}
+	return d
+}
+
+func (e *exchange) judge(action policy.Action, askHere bool) policy.Decision {
+	g := gate.New(gate.Config{State: e.state, Policy: e.live})
+	d := g.Judge(action)
+	if d.Verdict != policy.Ask || !askHere {
+		return d
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
+	defer cancel()
+	return g.Ask(ctx, action, d, gate.Asker{})
+}
+
+// failure is the verdict on a call that could not be judged or recorded. p is
+// nil if not even the policy is known.
+func failure(p *policy.Policy, err error) policy.Decision {
+	d := policy.Decision{
+		Verdict: policy.Ask, Rule: "hook.failure", Reason: "The check failed: " + termtext.Clip(err.Error(), 300) + ".",
+		Remedy: "If this goes on, run 'postern doctor'.",
+	}
+	if p != nil {
+		d.Verdict = p.FailMode
+	}
+	return d
+}
+
+// unaided is the verdict when the policy gave none: a failure never softens a finding.
+func unaided(p *policy.Policy, err error, findings []policy.Decision) policy.Decision {
+	d := failure(p, err)
+	for _, finding := range findings {
+		d = policy.Stricter(d, finding)
+	}
+	return d
+}
+
+func (e *exchange) entry(action policy.Action, d policy.Decision) audit.Decision {
+	entry := audit.Decision{
+		Origin: "hook", Server: action.Server, Method: action.Method, Tool: action.Tool,
+		Verdict: d.Verdict.String(), Rule: d.Rule, Content: action.Arguments, NoReply: true,
+	}
+	if e.policy == nil {
+		return entry
+	}
+	if e.policy.IncludeArgs {
+		entry.Arguments, _ = secrets.New(os.Environ()).RedactJSON(action.Arguments)
+	}
+	if spend, ok := e.policy.Spend(action); ok {
+		entry.Spend = &audit.Spend{Amount: spend.Amount, Currency: spend.Currency, Payee: spend.Payee}
+	}
+	return entry
+}
+
+// record has write add to the session's log, and makes that durable.
+func (e *exchange) record(write func(*audit.Log) error) error {
+	_, err := contain(e.timeout, func() (*audit.Log, error) {
+		key, err := e.key()
+		if err != nil {
+			return nil, err
+		}
+		header := audit.Header{Kind: "hook", Server: e.agent.Name}
+		if e.policy != nil {
+			header.Policy = e.policy.Hash()
+		}
+		log, err := audit.Append(e.state.Receipts(), key, e.agent.Name+":"+termtext.Clip(e.call.sessionID(), 200), header)
+		if err != nil {
+			return nil, err
+		}
+		return log, errors.Join(write(log), log.Close())
+	})
+	return err
+}
+
+// redact takes secrets out of a tool's output. Output with none costs no record.
+func (e *exchange) redact(fault error) reply {
+	if e.policy != nil && !e.policy.RedactOutput {
+		return reply{}
+	}
+	var rules []string
+	answer, err := contain(e.timeout, func() (reply, error) {
+		if fault != nil {
+			return reply{}, fault
+		}
+		output := e.call.Response
+		if output == nil {
+			output = e.call.ToolOutput
+		}
+		if output, rules = secrets.New(os.Environ()).RedactJSON(output); len(rules) == 0 {
+			return reply{}, nil
+		}
+		return e.agent.rewrite(e.call, output), nil
+	})
+	if err != nil {
+		if e.warn(err); failure(e.policy, err).Verdict == policy.Allow {
+			return reply{}
+		}
+		return reply{Decision: "block", Reason: termtext.Line(failure(e.policy, err).Message())}
+	}
+	if len(rules) > 0 {
+		event := audit.Event{Kind: "redacted", Rule: strings.Join(rules, ","), Detail: e.call.Tool}
+		if text, _ := answer.encode(); text == nil {
+			event.Kind = "secret-shown" // this agent cannot change this output
+		}
+		e.note(e.record(func(log *audit.Log) error { return log.Event(event) }))
+	}
+	return answer
+}
+
+func (e *exchange) note(err error) {
+	if err != nil {
+		e.warn(err)
+	}
+}
+
+// contain runs a step, and turns a panic or a hang into an error.
+func contain[T any](timeout time.Duration, step func() (T, error)) (T, error) {
+	type result struct {
+		value T
+		err   error
+	}
+	done := make(chan result, 1)
+	go func() {
+		var r result
+		defer func() {
+			if cause := recover(); cause != nil {
+				r.err = fmt.Errorf("internal error: %v", cause)
+			}
+			done <- r
+		}()
+		r.value, r.err = step()
+	}()
+	select {
+	case r := <-done:
+		return r.value, r.err
+	case <-time.After(timeout):
+		var none T
+		return none, fmt.Errorf("a step took longer than %v", timeout)
+	}
+}
