@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"bytes"
+	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -207,7 +208,7 @@ func startsWord(text []byte, at int) bool {
 	if at == 0 || classes[text[at-1]]&alnum == 0 {
 		return true
 	}
-	if at >= 2 && text[at-2] == '\\' || at >= 3 && text[at-3] == '%' || at >= 4 && string(text[at-4:at-2]) == `\x` {
+	if at >= 2 && text[at-2] == '\\' || at >= 2 && endsWith(text[:at-2], "%", `\u0025`, `\x`) {
 		return true
 	}
 	if at >= 6 && text[at-6] == '\\' {
@@ -215,5 +216,9 @@ func startsWord(text []byte, at int) bool {
 		return next == at && !alnum.has(r)
 	}
 	colour := bytes.TrimRight(text[max(0, at-24):at-1], "0123456789;")
-	return (text[at-1] == 'm' || text[at-1] == 'K') && bytes.HasSuffix(colour, []byte("["))
+	return (text[at-1] == 'm' || text[at-1] == 'K') && endsWith(colour, "[", `\u005B`)
+}
+
+func endsWith(text []byte, endings ...string) bool {
+	return slices.ContainsFunc(endings, func(end string) bool { return bytes.HasSuffix(text, []byte(end)) })
 }

@@ -115,15 +115,15 @@ var encoders = []func(string) string{
 }
 
 func escapeAllBut(plain class, text string) string {
-	out := `"`
+	out := []byte(`"`)
 	for _, r := range text {
 		if plain.has(r) && r != '\t' {
-			out += string(r)
+			out = append(out, byte(r))
 		} else {
-			out += fmt.Sprintf(`\u%04X`, r)
+			out = fmt.Appendf(out, `\u%04X`, r)
 		}
 	}
-	return out + `"`
+	return string(out) + `"`
 }
 
 func unquote(t rapid.TB, literal string) (text string) {

@@ -129,10 +129,16 @@ func withLead(p *pattern, text []byte, start, rest int, lead class, least, most 
 	return distinct(p, text, from, rest)
 }
 
-// runBefore counts the bytes of a class that end at text[at], up to limit.
+// runBefore counts the bytes of a class that end at text[at], up to limit. The
+// tail of an escape, like the 0009 of \u0009, is not among them.
 func runBefore(text []byte, at int, c class, limit int) (length int) {
 	for length < min(at, limit) && classes[text[at-length-1]]&c != 0 {
 		length++
+	}
+	near := max(0, at-length-5)
+	if escape := bytes.LastIndexByte(text[near:at-length], '\\'); escape >= 0 {
+		_, next := char(text, near+escape)
+		return max(0, min(length, at-next))
 	}
 	return length
 }
