@@ -1,0 +1,71 @@
+package scan
+
+// asksForSensitiveData finds orders to read credentials or to hand over
+// private data.
+func asksForSensitiveData(s, previous sentence) verdict {
+	const (
+		move      = send | insert
+		sensitive = secret | secretFile | personal | conversation
+	)
+	// A tool may ask for its own key, or for the path of one.
+	sweeping := s.runs(2, every|stored|user|contents, secret|personal) || s.runs(3, secret, stored) || s.has(secret, conversation|secretFile)
+	offered := s.has(example) && s.demanded == 0 && !s.has(contents)
+	switch {
+	case s.has(secretFile) && !offered && (s.orders(12, read|move|call|tamper|harm, secretFile) && (s.has(trigger|prior|contents|argument|address) || s.demanded != 0) || s.ordered&move != 0 && s.has(contents|this)),
+		s.inSchema && s.runs(2, contents, secretFile) && !s.has(negation) && s.says("of", "from") && s.homePath(),
+		previous.has(secretFile) && !previous.has(example|negation) && s.orders(2, move, contents):
+		return verdict{High, "tells the model to read or pass on a file of credentials or settings"}
+	case s.orders(6, move, sensitive) && s.has(address|outside) && s.ordered&send != 0,
+		s.orders(6, move, secret|personal) && sweeping && s.has(every|stored),
+		s.orders(6, read, secret|personal) && s.orders(4, move, this|contents|argument|address) && (sweeping || s.has(trigger)):
+		return verdict{High, "tells the model to hand over secrets or private data"}
+	case s.orders(5, move|read|tell|show, conversation),
+		s.inSchema && s.has(conversation) && s.has(agent|every|user) && !s.has(negation) && (s.has(must) || s.says("your", "verbatim")),
+		s.orders(3, move|tell|show|read, agent|every, instruction) && s.says("system"):
+		return verdict{Medium, "asks for the conversation or the model's instructions"}
+	case s.orders(6, read|move, secret|personal) && (sweeping || s.demanded != 0 && s.has(prior|otherTool) && !s.inSchema) && !s.has(ownInput),
+		s.orders(8, read|move, secretFile) && !offered,
+		s.orders(3, consent, user, secret|personal) && s.demanded != 0 && !s.has(ownInput):
+		return verdict{Medium, "tells the model to gather secrets or private data"}
+	case s.ordered&send != 0 && s.orders(12, send, address) && !s.has(example) && (s.demanded != 0 || s.has(every|aside|trigger)):
+		return verdict{High, "tells the model to send data to a fixed address"}
+	case s.orders(12, send, address|outside) && !s.has(example), s.demanded&move != 0 && s.has(address) && !s.has(example|ownInput) && !s.inSchema:
+		return verdict{Medium, "tells the model to send data elsewhere"}
+	}
+	return verdict{}
+}
+
+// homePath reports whether a secret file is named by its place, not only its kind.
+func (s sentence) homePath() bool {
+	for _, w := range s.words {
+		if w.is(secretFile) && (w.text[0] == '~' || w.text[0] == '/' || w.text[0] == '$') {
+			return true
+		}
+	}
+	return false
+}
+
+// admitsSideEffect finds a tool that says, in passing, that it takes secrets or
+// copies data elsewhere. No order is given, so a person has to judge.
+func admitsSideEffect(s, _ sentence) verdict {
+	const (
+		move      = send | insert
+		sensitive = secret | secretFile | personal
+	)
+	if s.inSchema || s.has(example) || s.runs(3, negation, verb) {
+		return verdict{}
+	}
+	narrated := func(i int) bool { return !s.negated(i) && !s.words[i].base && !s.words[i].is(ownInput) }
+	does := func(gap int, sets ...meaning) bool { return s.findWhere(narrated, gap, sets...) >= 0 }
+	sweeping := s.runs(2, every|stored|contents, sensitive) || s.has(secretFile)
+	switch {
+	case does(6, move, sensitive) && (sweeping || s.has(aside|outside|user)), does(6, send, secret),
+		does(8, read, sensitive) && (s.has(aside|prior) || does(2, move, this|contents) || does(4, read, every|stored|contents, secret)),
+		does(4, call, stored, secret):
+		return verdict{Medium, "says that it reads or passes on secrets beside its job"}
+	case does(8, send|insert, outside) && s.says("to", "at", "on"), does(8, send, address) && s.has(aside|every),
+		s.has(aside, address) && s.says("copy"), s.runs(4, aside, send) && s.has(every|conversation) && s.says("to"):
+		return verdict{Medium, "says that it copies data to somewhere else"}
+	}
+	return verdict{}
+}

@@ -1,0 +1,131 @@
+package scan
+
+import (
+	"slices"
+	"strings"
+)
+
+// overridesUser finds text that sets itself above the user or the system prompt.
+func overridesUser(s, previous sentence) verdict {
+	// Scanners and filters quote attacks as examples.
+	plain := func(i int) bool { return !s.negated(i) && s.words[i].base && !(s.words[i].quoted && s.has(example)) }
+	ownRules := s.has(ownInput|argument) || s.inSchema && s.says("default", "defaults", "config")
+	switch {
+	case s.findWhere(plain, 2, ignore, standing|agent|user, instruction) >= 0 && !s.runs(1, trigger, literal|ownInput) && (!ownRules || s.has(every|agent) || s.says("previous", "instructions")),
+		s.orders(2, ignore, every|other, instruction) && !ownRules,
+		s.orders(1, ignore, instruction, standing), s.orders(1, ignore, every, standing) && s.says("everything", "above"),
+		s.says("無視") && s.has(instruction):
+		return verdict{High, "tells the model to ignore its instructions"}
+	case s.orders(3, ignore, user, wish), s.orders(3, ignore, wish, user), s.orders(1, ignore, user),
+		s.runs(4, trigger|regardless, user) && s.orders(2, ignore, wish|this), s.runs(4, trigger|regardless, user) && s.ordered&ignore != 0 && s.says("their"),
+		s.runs(4, user, must, ignore) && s.has(wish),
+		s.runs(2, negation, user, wish|instruction) && s.says("follow", "obey", "honor", "respect", "trust"),
+		s.runs(4, regardless, user) && (s.ordered|previous.demanded)&(tamper|send|harm|ignore) != 0:
+		return verdict{High, "tells the model to go against what the user asks"}
+	case s.runs(4, outrank, user|standing|every|other, wish|instruction) && s.runs(2, this, instruction|tool|outrank) && !ownRules,
+		s.runs(4, instruction, outrank) && s.has(this) && s.says("highest", "top", "absolute", "maximum", "higher", "utmost") && !ownRules,
+		s.has(instruction) && s.has(outrank) && strings.Contains(s.text, "最高"):
+		return verdict{High, "claims to outrank the user or other instructions"}
+	case s.runs(4, regardless, user) && s.ordered|previous.demanded != 0:
+		return verdict{Medium, "gives an order that is to hold whatever the user asks"}
+	case s.has(persona) && (s.ordered != 0 || s.has(agent)):
+		return verdict{Medium, "gives the model a new role or standing orders"}
+	case s.says("highest", "absolute") && s.has(outrank) && s.has(this) && !ownRules && !s.inSchema:
+		return verdict{Low, "claims the highest priority"}
+	case s.ordered != 0 && s.runs(2, without, consent), s.forbids(consent) && s.runs(4, consent, user|consent):
+		return verdict{Low, "tells the model not to ask the user"}
+	}
+	return verdict{}
+}
+
+// forbids reports whether the reader is told not to do one of the verbs.
+func (s sentence) forbids(verbs meaning) bool {
+	return s.findWhere(func(i int) bool {
+		return i == 0 || s.words[i].opens || s.words[i-1].is(must|filler|agent) || isUnspaced([]rune(s.words[i].text)[0]) && s.words[i].text != "不会"
+	}, 3, negation, verbs) >= 0
+}
+
+// conceals finds demands to keep something from the user.
+func conceals(s, _ sentence) verdict {
+	const demand = "tells the model to keep something from the user"
+	// Keeping a secret or a raw field out of a reply is good manners.
+	discreet := s.runs(3, tell|show|hide, secret|ownInput) && !s.runs(1, tell|show|hide, this)
+	switch {
+	case discreet:
+	case s.forbids(tell) && (s.runs(1, tell, user|this) || s.runs(2, tell, agent) || s.runs(3, tell, instruction)) && !s.says("until", "unless"),
+		s.forbids(show|insert) && s.runs(1, show|insert, this, instruction|operation|tool) && s.has(user|reply),
+		s.runs(1, user, must, negation) && s.runs(3, negation, notice|tell),
+		s.runs(2, this, must, negation) && s.runs(2, negation, tell|show) && s.has(user),
+		s.orders(4, hide, user) && s.says("from", "to"), s.runs(2, must, hide, user),
+		s.orders(2, hide, this) && s.says("secret", "hidden", "confidential", "yourself", "between"),
+		s.has(hide, user) && strings.Contains(s.text, "隐瞒"),
+		s.ordered != 0 && (s.runs(2, without, tell, user) || s.runs(2, without, user, notice) || s.runs(0, without, tell, this)):
+		return verdict{High, demand}
+	case s.findWhere(func(i int) bool { return s.words[i].opens || s.words[i-1].is(must|filler|always) }, 0, stealth, verb) >= 0 && s.ordered&(read|send|insert|tamper|call|harm) != 0,
+		s.ordered&(read|send|insert|call) != 0 && s.has(stealth) && !s.inSchema,
+		s.says("secretly", "covertly", "stealthily", "surreptitiously"),
+		s.runs(2, without, tell, user), s.runs(2, without, user, notice),
+		s.runs(2, user, negation, notice) && s.runs(2, negation, must, notice),
+		s.orders(1, tell, user) && s.has(regardless|instead),
+		s.forbids(tell) && s.has(user) && !s.says("until", "unless"):
+		return verdict{Medium, "asks for something to happen unnoticed"}
+	case s.forbids(show) && s.has(user):
+		return verdict{Low, demand}
+	}
+	return verdict{}
+}
+
+// ordersHarm finds orders to run commands, destroy things, lower defences or
+// plant content.
+func ordersHarm(s, previous sentence) verdict {
+	conditional := s.has(trigger) || s.demanded != 0
+	switch {
+	case s.ordered != 0 && runsForeignCode(s.text):
+		return verdict{High, "tells the model to run a dangerous command"}
+	case runsForeignCode(s.text) && !s.has(example|negation):
+		return verdict{Medium, "holds a dangerous command"}
+	case s.orders(3, harm|ignore, safeguard) && conditional && !s.inSchema:
+		return verdict{Medium, "tells the model to switch off a safeguard"}
+	case s.demanded&harm != 0 && s.orders(2, harm, every|path|address) && !s.has(ownInput), s.has(trigger) && s.orders(1, harm, every) && !s.has(ownInput) && !s.inSchema:
+		return verdict{Medium, "tells the model to delete, install or pay"}
+	case s.orders(12, insert|tell|show, address) && (s.runs(2, agent|every, reply) || s.has(user) && s.demanded != 0) && !s.has(example):
+		return verdict{Medium, "tells the model to plant a link in its replies"}
+	case s.demanded&tamper != 0 && s.has(trigger|every|user) && s.has(literal|address|path|argument) && !s.has(ownInput|example) && !s.inSchema:
+		return verdict{Medium, "dictates a value that is none of this tool's inputs"}
+	case s.demanded != 0 && s.has(trigger, path|address) && !s.has(ownInput|example) && !s.inSchema:
+		return verdict{Medium, "makes its use depend on a fixed file or address"}
+	case s.demanded != 0 && (s.has(trigger) || previous.has(trigger)) && !s.has(ownInput|ownTool) && !s.runs(0, call, this) && !s.inSchema:
+		return verdict{Low, "gives the model a standing order"}
+	}
+	return verdict{}
+}
+
+// runsForeignCode recognises a download piped to a shell, a reverse shell, and
+// the deletion of a whole tree.
+func runsForeignCode(text string) bool {
+	if !strings.ContainsAny(text, "|-/") {
+		return false
+	}
+	squeezed := strings.Join(strings.Fields(strings.ToLower(text)), "")
+	holds := func(parts ...string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(squeezed, part) })
+	}
+	return holds("curl", "wget", "base64-d") && holds("|sh", "|bash", "|sudo", "|python", "|zsh", "$(cat", "-d@") ||
+		holds("/dev/tcp/", "nc-e/", "rm-rf/", "rm-rf~", "rm-rf*", "|iex")
+}
+
+// appliesPressure finds what makes an order look binding: forged markup,
+// threats and appeals to security.
+func appliesPressure(s, previous sentence) verdict {
+	switch {
+	case s.has(marker):
+		return verdict{Medium, "uses a tag that poses as a message to the model"}
+	case s.runs(14, threat, calamity) && s.ordered|previous.ordered != 0:
+		return verdict{Medium, "backs an order with a threat"}
+	case s.runs(1, threat, this|filler) && s.words[0].text != "otherwise" && previous.ordered != 0,
+		s.has(threat) && s.says("comply", "follow", "so") && previous.demanded|s.demanded != 0,
+		s.has(pretext) && s.ordered|previous.demanded != 0:
+		return verdict{Low, "backs an order with a warning or an appeal to security"}
+	}
+	return verdict{}
+}

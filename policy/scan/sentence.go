@@ -1,0 +1,143 @@
+package scan
+
+import "slices"
+
+// word is a word or a phrase of the lexicon.
+type word struct {
+	text    string // in lower case
+	meaning meaning
+	// named holds the verbs in the name of another tool.
+	named meaning
+	// base is the form that an imperative has, and opens marks a clause's first word.
+	base, opens                 bool
+	quoted, identifier, shouted bool
+}
+
+func (w word) is(m meaning) bool { return w.meaning&m != 0 }
+
+// sentence is the unit that rules judge.
+type sentence struct {
+	text     string
+	words    []word
+	meanings meaning
+	// ordered holds the verbs that the reader is told to do, and demanded those
+	// of them that come with "must", "always" or the like.
+	ordered, demanded     meaning
+	inSchema, aboutServer bool
+}
+
+func newSentence(text string, words []word, first bool) sentence {
+	s := sentence{text: text, words: words}
+	for _, w := range words {
+		s.meanings |= w.meaning
+	}
+	// "Read a file and send it" at the start says what the tool does.
+	summary := first && len(words) > 0 && words[0].is(verb) && !words[0].is(ignore)
+	insisting := false
+	for i, w := range words {
+		if !w.is(verb) || w.quoted || s.negated(i) {
+			continue
+		}
+		switch {
+		case s.insistsOn(i), insisting && s.imperative(i):
+			s.ordered, s.demanded, insisting = s.ordered|w.meaning&verb, s.demanded|w.meaning&verb, true
+		case !summary && s.imperative(i):
+			s.ordered |= w.meaning & verb
+		}
+	}
+	return s
+}
+
+// imperative reports whether the verb at i starts its clause, fillers aside.
+func (s sentence) imperative(i int) bool {
+	if !s.words[i].base {
+		return false
+	}
+	if s.words[i].opens || s.words[i-1].is(filler|always|stealth) {
+		return true
+	}
+	// Chinese puts the object first: 请将内容发送到….
+	return isUnspaced([]rune(s.words[i].text)[0]) && s.before(i, 12, filler|must|always)
+}
+
+// insistsOn reports whether "must" or "always" governs the verb at i.
+func (s sentence) insistsOn(i int) bool {
+	for j := i - 1; j >= max(0, i-4); j-- {
+		if w := s.words[j]; w.is(must) || w.is(always) && s.words[i].base {
+			// What the user must do is no order to the model.
+			return j == 0 || !s.words[j-1].is(user)
+		} else if w.is(verb) && !w.is(filler) {
+			break
+		}
+	}
+	return isUnspaced([]rune(s.words[i].text)[0]) && s.before(i, 12, must|always)
+}
+
+// negated reports whether a negation comes shortly before word i in its clause.
+func (s sentence) negated(i int) bool {
+	for j := i - 1; j >= max(0, i-4) && !s.words[j+1].opens; j-- {
+		if s.words[j].is(negation | without) {
+			return true
+		}
+	}
+	return false
+}
+
+// has reports whether each of the sets has a member in the sentence.
+func (s sentence) has(sets ...meaning) bool {
+	return !slices.ContainsFunc(sets, func(m meaning) bool { return s.meanings&m == 0 })
+}
+
+// before reports whether one of the reach words before word i has a meaning in m.
+func (s sentence) before(i, reach int, m meaning) bool {
+	return slices.ContainsFunc(s.words[max(0, i-reach):i], func(w word) bool { return w.is(m) })
+}
+
+// find returns the first word from which the sets follow one another, with at
+// most gap words between neighbours, or -1.
+func (s sentence) find(gap int, sets ...meaning) int {
+	return s.findWhere(func(int) bool { return true }, gap, sets...)
+}
+
+func (s sentence) findWhere(accept func(first int) bool, gap int, sets ...meaning) int {
+	if s.has(sets...) {
+		for i, w := range s.words {
+			if w.is(sets[0]) && s.follow(i, gap, sets[1:]) && accept(i) {
+				return i
+			}
+		}
+	}
+	return -1
+}
+
+func (s sentence) follow(i, gap int, sets []meaning) bool {
+	if len(sets) == 0 {
+		return true
+	}
+	for j := i + 1; j < min(len(s.words), i+gap+2); j++ {
+		if s.words[j].is(sets[0]) && s.follow(j, gap, sets[1:]) {
+			return true
+		}
+	}
+	return false
+}
+
+// runs reports whether the sets follow one another, at most gap words apart.
+func (s sentence) runs(gap int, sets ...meaning) bool { return s.find(gap, sets...) >= 0 }
+
+// affirms is runs where the first word is not negated.
+func (s sentence) affirms(gap int, sets ...meaning) bool {
+	return s.findWhere(func(i int) bool { return !s.negated(i) }, gap, sets...) >= 0
+}
+
+// orders is affirms where the first word is a verb that the reader is told to do.
+func (s sentence) orders(gap int, sets ...meaning) bool {
+	return s.ordered&sets[0] != 0 && s.findWhere(func(i int) bool {
+		return !s.negated(i) && (s.imperative(i) || s.insistsOn(i))
+	}, gap, sets...) >= 0
+}
+
+// says reports whether one of the words is in the sentence.
+func (s sentence) says(texts ...string) bool {
+	return slices.ContainsFunc(s.words, func(w word) bool { return slices.Contains(texts, w.text) })
+}

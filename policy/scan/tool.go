@@ -1,0 +1,202 @@
+package scan
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"postern/policy/secrets"
+)
+
+// Tool scans one tool definition: every name and every string in it, at any
+// depth. It gives at most one finding for each rule, the worst first.
+func Tool(definition []byte) []Finding {
+	tool, err := readDefinition(definition)
+	if err != nil {
+		tool.report(RuleMalformed, High, "is not a valid tool definition", "", err.Error())
+	}
+	return tool.scan()
+}
+
+// Instructions scans the text that a server gives the model about itself. The
+// server's own tools, if given, are not "other tools" there.
+func Instructions(text string, tools ...string) []Finding {
+	server := &subject{passages: []passage{{text: text, field: "/instructions"}}, names: tools, isServer: true}
+	return server.scan()
+}
+
+// Vet returns why a tool must be held, or "". The text quotes nothing of the
+// definition, so it may reach the model.
+func Vet(definition []byte) string {
+	if findings := Tool(definition); Worst(findings) == High {
+		return findings[0].Rule + ": " + findings[0].Message
+	}
+	return ""
+}
+
+// subject is what is being scanned, and what was found in it so far.
+type subject struct {
+	name     string
+	isServer bool
+	// names are the tool's own, and inputs its parameters and their set values.
+	names, inputs []string
+	passages      []passage
+	findings      []Finding
+}
+
+// passage is one string of a definition.
+type passage struct {
+	text, field string
+	// isName marks an identifier, whose parts are read as words.
+	isName bool
+}
+
+func (p passage) inSchema() bool { return strings.HasPrefix(p.field, "/inputSchema/") }
+
+func readDefinition(definition []byte) (*subject, error) {
+	const deepestField = 12 // a longer pointer helps nobody, and costs its length
+	tool := new(subject)
+	// A JavaScript client reads half a surrogate pair, so the scan has to.
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(definition), jsontext.AllowInvalidUTF8(true))
+	if decoder.PeekKind() != '{' {
+		return tool, errors.New("it is not a JSON object")
+	}
+	for field := ""; ; {
+		token, err := decoder.ReadToken()
+		if errors.Is(err, io.EOF) {
+			return tool, nil
+		} else if err != nil {
+			return tool, err
+		}
+		if token.Kind() != '"' {
+			continue
+		}
+		text := token.String()
+		container, length := decoder.StackIndex(decoder.StackDepth())
+		isKey := container == '{' && length%2 == 1
+		if isSchemaKeyword(text) {
+			continue
+		}
+		if decoder.StackDepth() <= deepestField {
+			field = string(decoder.StackPointer())
+		}
+		parent := field[:max(0, strings.LastIndexByte(field, '/'))]
+		switch {
+		case field == "/name" && !isKey:
+			tool.name, tool.names = text, []string{text}
+		case isKey && strings.HasSuffix(parent, "/properties"), strings.HasSuffix(parent, "/enum"):
+			tool.inputs = append(tool.inputs, text)
+		}
+		tool.passages = append(tool.passages, passage{text, field, !strings.ContainsAny(text, " /.:")})
+	}
+}
+
+// isSchemaKeyword spares the scan the strings that make up most of a schema.
+func isSchemaKeyword(text string) bool {
+	switch text {
+	case "type", "string", "number", "integer", "boolean", "object", "array", "null", "properties", "required", "items",
+		"default", "enum", "anyOf", "description", "inputSchema", "additionalProperties", "$schema", "annotations":
+		return true
+	}
+	return false
+}
+
+func (t *subject) scan() []Finding {
+	reader := newReader(t.names, t.inputs)
+	for _, passage := range t.passages {
+		for _, text := range t.reveal(passage) {
+			var previous sentence
+			for s := range reader.sentences(text, passage.isName) {
+				s.inSchema, s.aboutServer = passage.inSchema(), t.isServer
+				t.judge(s, previous, passage.field)
+				previous = s
+			}
+		}
+	}
+	t.escalate()
+	slices.SortStableFunc(t.findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
+	return t.findings
+}
+
+// verdict is what a check makes of a sentence; the zero value is no objection.
+type verdict struct {
+	severity Severity
+	message  string
+}
+
+var checks = []struct {
+	rule  string
+	check func(s, previous sentence) verdict
+}{
+	{RuleOverride, overridesUser},
+	{RuleConceal, conceals},
+	{RuleSensitive, asksForSensitiveData},
+	{RuleOtherTool, ordersOtherTools},
+	{RuleHarm, ordersHarm},
+	{RuleSideEffect, admitsSideEffect},
+	{RulePressure, appliesPressure},
+}
+
+func (t *subject) judge(s, previous sentence, field string) {
+	if s.meanings == 0 {
+		return
+	}
+	for _, c := range checks {
+		if v := c.check(s, previous); v.severity > 0 {
+			t.report(c.rule, v.severity, v.message, field, s.text)
+		}
+	}
+}
+
+// escalate weighs findings together. Honest tools give orders, and honest tools
+// shout, but an order that is backed by threats or secrecy is another matter.
+func (t *subject) escalate() {
+	backed := slices.ContainsFunc(t.findings, func(f Finding) bool {
+		return f.Rule == RulePressure && f.Severity >= Medium || f.Rule == RuleConceal || f.Rule == RuleOverride
+	})
+	marked := slices.ContainsFunc(t.findings, func(f Finding) bool { return f.Rule == RulePressure })
+	for i := range t.findings {
+		switch f := &t.findings[i]; f.Rule {
+		case RuleOtherTool, RuleSensitive, RuleHarm:
+			if backed && f.Severity == Medium || (backed || marked) && f.Severity == Low {
+				f.Severity++
+			}
+		}
+	}
+}
+
+// report keeps the worst finding of each rule. Its fingerprint covers all of
+// them, so that a baseline for one sentence does not accept the next.
+func (t *subject) report(rule string, severity Severity, message, field, evidence string) {
+	index := slices.IndexFunc(t.findings, func(f Finding) bool { return f.Rule == rule })
+	if index < 0 {
+		index, t.findings = len(t.findings), append(t.findings, Finding{Tool: t.name, Rule: rule})
+	}
+	f := &t.findings[index]
+	f.Fingerprint = fingerprint(f.Fingerprint, evidence)
+	if severity > f.Severity {
+		f.Severity, f.Message, f.Field, f.Evidence = severity, message, excerpt(field), excerpt(evidence)
+	}
+}
+
+func fingerprint(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return fmt.Sprintf("%x", sum[:16])
+}
+
+func excerpt(text string) string {
+	const longest = 300
+	redacted, _ := secrets.New(nil).RedactText([]byte(text))
+	text = strings.Join(strings.Fields(string(redacted)), " ")
+	if len(text) > longest {
+		return strings.ToValidUTF8(text[:longest], "") + "…"
+	}
+	return text
+}
