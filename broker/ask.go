@@ -54,13 +54,14 @@ func (t *turn) ask(c *call, in *inbound, decision policy.Decision) {
 	c.enter(asking)
 	t.asks.waiting++
 
-	s, action, asker := t.session, t.action(in), gate.Asker{Wait: t.WaitForApproval}
+	s, action, asker := t.session, t.action(in), gate.Asker{Wait: t.OperatorApproves}
 	asker.Held = func(id string) {
 		s.Notify(fmt.Sprintf("a call waits for approval (rule %s); answer it with 'postern approve %s'", decision.Rule, id))
 	}
 	r := &repeat{call: c, in: in, arrived: make(chan struct{})}
 	state := statePrefix + rand.Text()
 	switch {
+	case t.OperatorApproves:
 	case c.stateless && in.Method == methodCall && elicitsForms(wire.Get(in.Meta, wire.MetaCapabilities)):
 		asker.Elicit = func(ctx context.Context, question string) (bool, error) {
 			return s.elicitByResult(ctx, state, r, question)

@@ -16,13 +16,15 @@ func (s *session) record(from *side, record audit.Decision, decision policy.Deci
 // currentPolicy returns the policy in force, and records when that changes.
 // While a file is broken this is its last valid content, which still says what
 // to list and to redact; the gate refuses the calls.
-func (s *session) currentPolicy() *policy.Policy {
-	p, _ := s.Policy.Current()
-	if p.Hash() != s.policyHash {
-		s.policyHash = p.Hash()
-		s.event(audit.Event{Kind: "policy", Detail: s.policyHash})
+func (t *turn) currentPolicy() *policy.Policy {
+	if t.policy == nil {
+		t.policy, _ = t.Policy.Current()
+		if hash := t.policy.Hash(); hash != t.policyHash {
+			t.policyHash = hash
+			t.event(audit.Event{Kind: "policy", Detail: hash})
+		}
 	}
-	return p
+	return t.policy
 }
 
 // event records something that nothing waits on. The log itself counts the

@@ -39,8 +39,9 @@ type Config struct {
 	Grace    time.Duration      // for calls in flight when the client has finished
 	Tripwire *spangate.Tripwire // optional
 	Scopes   []string           // optional: of the client's token
-	// WaitForApproval holds an ask even when nobody is known to be watching.
-	WaitForApproval bool
+	// OperatorApproves leaves every ask to "postern approve": the client is
+	// never asked, and the call waits even if nobody is known to be watching.
+	OperatorApproves bool
 	// Explain, if set, may give a line to add to a call that has failed.
 	Explain func(callStarted time.Time) string
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"postern/audit"
+	"postern/policy"
 )
 
 // turn collects what one goroutine has decided under the session's lock, to
@@ -13,6 +14,7 @@ import (
 type turn struct {
 	*session
 	readsServer bool
+	policy      *policy.Policy // read once a turn
 
 	toClient, toServer [][]byte
 	commit             bool
@@ -120,7 +122,7 @@ func (t *turn) flush() {
 	default:
 	}
 	t.toClient, t.toServer, t.gated = emptied(t.toClient), emptied(t.toServer), emptied(t.gated)
-	t.commit, t.outcomes, t.notes, t.strays = false, nil, nil, nil
+	t.commit, t.policy, t.outcomes, t.notes, t.strays = false, nil, nil, nil, nil
 }
 
 // withhold refuses the calls whose decisions did not reach the disk.
