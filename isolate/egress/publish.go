@@ -49,11 +49,3 @@ func (g *Gate) Publish(socket SocketFunc) {
 		})
 	}
 }
-
-// Unpublish frees the published ports for a process that shares the host's network.
-func (g *Gate) Unpublish() {
-	for _, listener := range g.published {
-		listener.Close()
-	}
-	g.published = nil
-}
