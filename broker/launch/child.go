@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"postern/broker"
+	"postern/broker/sandbox"
 	"postern/isolate"
 )
 
@@ -27,19 +28,20 @@ type child struct {
 // after SIGTERM.
 const exitWait = 2 * time.Second
 
-// startChild starts spec with pipes for its stdio. It never gets a descriptor
-// of Postern's own, which could be a terminal or a socket.
-func startChild(spec isolate.Spec, output *broker.Output) (*child, error) {
+// startChild has start run a server with pipes for its stdio. It never gets
+// a descriptor of Postern's own, which could be a terminal or a socket.
+func startChild(start func(sandbox.Stdio) (*isolate.Process, error), output *broker.Output) (*child, error) {
 	c := &child{exited: make(chan struct{}), quiet: make(chan struct{})}
+	var far sandbox.Stdio
 	var stderr *os.File
 	var errs [4]error
-	spec.Stdin, c.stdin, errs[0] = framePipe()
-	c.stdout, spec.Stdout, errs[1] = framePipe()
-	stderr, spec.Stderr, errs[2] = os.Pipe()
+	far.Stdin, c.stdin, errs[0] = framePipe()
+	c.stdout, far.Stdout, errs[1] = framePipe()
+	stderr, far.Stderr, errs[2] = os.Pipe()
 	if errors.Join(errs[:]...) == nil {
-		c.process, errs[3] = isolate.Start(spec)
+		c.process, errs[3] = start(far)
 	}
-	closeAll(spec.Stdin, spec.Stdout, spec.Stderr)
+	closeAll(far.Stdin, far.Stdout, far.Stderr)
 	if err := errors.Join(errs[:]...); err != nil {
 		closeAll(c.stdin, c.stdout, stderr)
 		return nil, err

@@ -16,6 +16,7 @@ import (
 
 	"postern/audit"
 	"postern/broker"
+	"postern/broker/sandbox"
 	"postern/internal/cli"
 	"postern/internal/state"
 	"postern/isolate"
@@ -33,18 +34,18 @@ type Config struct {
 	Name string
 
 	// A local server.
-	Argv   []string
-	Env    []string // the environment that --pass-env picks from
-	Dir    string
-	Grants policy.Grants // added to those in the policy
-	Mode   isolate.Mode
-	Limits isolate.Limits
-	Hide   []string // more files that no grant reveals
+	Argv            []string
+	Env             []string // the environment that --pass-env picks from
+	Dir             string
+	Mode            isolate.Mode
+	sandbox.Options          // its grants are added to those in the policy
+	Hide            []string // more files that no grant reveals
 
 	// A remote one.
-	URL       string
-	Headers   []string
-	Transport string
+	URL           string
+	Headers       []string
+	Transport     string
+	RemoteTimeout time.Duration
 
 	Key, Receipts, Policy, Lock string // paths; by default in the state folder
 
@@ -68,33 +69,44 @@ type Server struct {
 	upstream broker.Upstream
 	secrets  *secrets.Scanner
 	output   *broker.Output
-	explain  func(callStarted time.Time) string
-	logReady chan struct{} // closed once Log is set, or never will be
+	box      *sandbox.Box // nil for a remote server
+	backlog  sandbox.Backlog
 }
 
 // Start starts a server and its log. The caller must [Server.Close] it.
 func Start(ctx context.Context, config Config) (*Server, error) {
-	s := &Server{config: config, logReady: make(chan struct{})}
-	key, err := s.prepare()
-	if err != nil {
-		return nil, err
-	}
+	s := &Server{config: config}
+	start := s.spawn
 	if config.URL != "" {
-		err = s.dial()
-	} else {
-		err = s.spawn(ctx)
+		start = func(context.Context) error { return s.dial() }
 	}
-	if err == nil {
-		err = s.openLog(key)
-	}
-	close(s.logReady)
-	if err != nil {
+	if err := s.open(ctx, start); err != nil {
 		if s.upstream != nil {
 			_, _ = s.upstream.CloseWrite(), s.upstream.Stop() // err is the cause
 		}
 		return nil, err
 	}
 	return s, nil
+}
+
+// open calls start between reading the policy and creating the log.
+func (s *Server) open(ctx context.Context, start func(context.Context) error) error {
+	key, err := s.prepare()
+	if err != nil {
+		return err
+	}
+	if err := start(ctx); err != nil {
+		// What a fetch did belongs on the record even if no server came of it.
+		if s.config.Quiet = true; !s.backlog.Empty() && s.openLog(key) == nil {
+			err = errors.Join(err, s.Close("did not start"))
+		}
+		return err
+	}
+	if err = s.openLog(key); err != nil && s.box != nil {
+		_, _ = s.box.Kill(), s.box.Wait() // err is the cause
+		s.box.Close()
+	}
+	return err
 }
 
 // prepare fills in the defaults and reads the policy. The key takes as long to
@@ -167,17 +179,13 @@ func (s *Server) openLog(loadKey func() (*audit.Key, error)) error {
 	if s.Log, err = audit.Create(s.config.Receipts, key, *h); err != nil {
 		return err
 	}
+	s.backlog.Attach(func(event audit.Event) {
+		_ = s.Log.Event(event) // the log counts what it has no room for
+	})
 	if !s.config.Quiet {
 		cli.Notef("%s: sandbox %s; public key %s; log %s", s.Name, h.Tier, key.PublicKey(), s.Log.Path())
 	}
 	return nil
-}
-
-// record logs something that the sandbox reports, which may be before Start returns.
-func (s *Server) record(event audit.Event) {
-	if <-s.logReady; s.Log != nil {
-		_ = s.Log.Event(event) // the log counts what it has no room for
-	}
 }
 
 // Broker runs one client's session with the server, which is stopped afterwards.
@@ -199,6 +207,9 @@ func (s *Server) Broker(ctx context.Context, in io.Reader, out io.Writer) error 
 
 // Close seals the log. The reason must hold no secret.
 func (s *Server) Close(reason string) error {
+	if s.box != nil {
+		s.box.Close()
+	}
 	tip, err := s.Log.Seal(reason)
 	if err != nil {
 		return fmt.Errorf("cannot seal the log: %w", err)
@@ -213,6 +224,7 @@ func (s *Server) Close(reason string) error {
 // returns the server's name.
 func Survey(ctx context.Context, config Config) (name string, catalog broker.Catalog, err error) {
 	config.Kind, config.Quiet = "survey", true
+	config.Publish = nil // The server may be running already, and have them.
 	s, err := Start(ctx, config)
 	if err != nil {
 		return "", catalog, err

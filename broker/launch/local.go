@@ -3,81 +3,82 @@ package launch
 import (
 	"cmp"
 	"context"
-	"errors"
+	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"postern/audit"
+	"postern/broker/sandbox"
 	"postern/internal/cli"
-	"postern/internal/userpath"
 	"postern/isolate"
-	"postern/policy"
 )
 
-// spawn starts a local server in its sandbox.
-func (s *Server) spawn(_ context.Context) error {
-	spec, err := s.spec()
-	if err != nil {
-		return err
+// DefaultName returns the name that Start gives a server that has none. It
+// starts and fetches nothing, and its error is one that Start would give too,
+// such as for a container that cannot run in the sandbox.
+func DefaultName(c Config) (string, error) {
+	if c.URL != "" {
+		return remoteName(c.URL), nil
 	}
-	child, err := startChild(spec, s.output)
-	if err != nil {
-		return err
+	if c.Env == nil {
+		c.Env = os.Environ()
 	}
-	s.upstream = child
-	s.announce(child.process)
-	return nil
+	command, err := sandbox.Identify(c.Argv, c.Dir, c.Env, c.Mode)
+	if err != nil {
+		return "", err
+	}
+	return command.Name, nil
 }
 
-// spec names the server and describes its sandbox.
-func (s *Server) spec() (isolate.Spec, error) {
+// spawn starts a local server in its sandbox.
+func (s *Server) spawn(ctx context.Context) error {
+	command, config, err := s.describe()
+	if err != nil {
+		return err
+	}
+	child, err := startChild(func(stdio sandbox.Stdio) (*isolate.Process, error) {
+		config.Stdio = stdio
+		return s.confine(ctx, command, config)
+	}, s.output)
+	if err == nil {
+		s.upstream = child
+	}
+	return err
+}
+
+// describe names the server and describes its sandbox.
+func (s *Server) describe() (*sandbox.Command, sandbox.Config, error) {
 	c := s.config
-	if len(c.Argv) == 0 {
-		return isolate.Spec{}, errors.New("the server has no command")
-	}
-	program, err := isolate.Resolve(c.Argv, c.Dir, c.Env)
+	command, err := sandbox.Identify(c.Argv, c.Dir, c.Env, c.Mode)
 	if err != nil {
-		return isolate.Spec{}, err
+		return nil, sandbox.Config{}, err
 	}
-	name := cmp.Or(c.Name, program.Name)
-	grants, err := s.grants(name)
-	if err != nil {
-		return isolate.Spec{}, err
-	}
-	env := c.Env
-	if c.Mode != isolate.Off {
-		env = isolate.Environ(c.Env, grants.Env)
-	}
-	s.named(name, env)
-	s.header.Grants = audit.Grants(grants)
-	return isolate.Spec{
-		Program: program, Dir: c.Dir, Env: env, Home: s.state.Home(name),
-		Read: grants.Read, Write: grants.Write, Mode: c.Mode, Limits: c.Limits,
-		Hide: slices.Concat(c.Hide, s.policy.Files(),
-			[]string{string(s.state), c.Key, audit.RetiredKeys(c.Key), c.Receipts, s.locks.Path()}),
-		Notice: func(notice isolate.Notice) {
-			notify(notice.Detail)
-			s.record(audit.Event{Kind: notice.Kind, Path: notice.Path, Detail: notice.Detail})
-		},
+	name := cmp.Or(c.Name, command.Name)
+	c.Grants = c.Grants.With(sandbox.Grants(s.currentPolicy().Server(name)))
+	s.named(name, command.Environ(c.Grants))
+	return command, sandbox.Config{
+		Options: c.Options, State: s.state, Name: name, Note: notify, Record: s.backlog.Record,
+		Hide: slices.Concat(c.Hide, s.policy.Files(), []string{c.Key, audit.RetiredKeys(c.Key), c.Receipts, s.locks.Path()}),
 	}, nil
 }
 
-// grants joins those of the command line and of the policy.
-func (s *Server) grants(name string) (policy.Grants, error) {
-	given, saved := s.config.Grants, s.currentPolicy().Server(name)
-	all := policy.Grants{
-		Read: slices.Concat(given.Read, saved.Read), Write: slices.Concat(given.Write, saved.Write),
-		Hosts: slices.Concat(given.Hosts, saved.Hosts), Env: slices.Concat(given.Env, saved.Env),
+func (s *Server) confine(ctx context.Context, command *sandbox.Command, config sandbox.Config) (*isolate.Process, error) {
+	box, err := command.Start(ctx, config)
+	if err != nil {
+		return nil, err
 	}
-	for _, paths := range [][]string{all.Read, all.Write} {
-		for i, path := range paths {
-			var err error
-			if paths[i], err = userpath.Expand(path, s.config.Dir); err != nil {
-				return policy.Grants{}, err
-			}
-		}
+	s.box, s.header.Grants, s.header.Package = box, audit.Grants(box.Grants), box.Package
+	s.announce(box.Process)
+	return box.Process, nil
+}
+
+// explain returns the line to add to a failed call, or "".
+func (s *Server) explain(callStarted time.Time) string {
+	if s.box == nil {
+		return ""
 	}
-	return all, nil
+	return s.box.Explain(callStarted)
 }
 
 // announce puts the tier into the header, and says so if it is not the full one.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"postern/broker/sandbox"
 	"postern/internal/cli"
 	"postern/internal/userpath"
 	"postern/isolate/egress"
@@ -20,6 +21,10 @@ func (f *grantFlags) add(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.write, "allow-write", nil, "let the server read and write `DIR`")
 	flags.StringArrayVar(&f.hosts, "allow-host", nil, "let the server reach `HOST[:PORT]`: a name, *.name, '*', an address or a CIDR; port 443 by default")
 	flags.StringArrayVar(&f.env, "pass-env", nil, "pass the environment variable `NAME` to the server")
+}
+
+func (f *grantFlags) grants() sandbox.Grants {
+	return sandbox.Grants{Read: f.read, Write: f.write, Hosts: f.hosts, Env: f.env}
 }
 
 // check returns a usage error for a grant that cannot mean anything.
@@ -41,15 +46,6 @@ func (f *grantFlags) check() error {
 	return nil
 }
 
-// args gives the grants back as arguments that mean the same in any folder.
-// Call check first.
-func (f *grantFlags) args() []string {
-	args := repeatFlag(nil, "--allow-read", anchored(f.read))
-	args = repeatFlag(args, "--allow-write", anchored(f.write))
-	args = repeatFlag(args, "--allow-host", f.hosts)
-	return repeatFlag(args, "--pass-env", f.env)
-}
-
 // anchored makes relative paths absolute. It leaves those that start at the
 // home folder or at a client's placeholder, which are expanded at each start.
 func anchored(paths []string) []string {
@@ -62,11 +58,4 @@ func anchored(paths []string) []string {
 		}
 	}
 	return out
-}
-
-func repeatFlag(args []string, flag string, values []string) []string {
-	for _, value := range values {
-		args = append(args, flag, value)
-	}
-	return args
 }

@@ -8,14 +8,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"postern/broker/launch"
+	"postern/broker/sandbox"
 	"postern/internal/cli"
+	"postern/isolate"
 	"postern/isolate/egress"
 )
 
 // sandboxFlags are the grants, and all else that shapes a sandbox.
 type sandboxFlags struct {
 	grantFlags
-	isolate             string
+	mode                isolate.Mode
 	publish, fetchHosts []string
 	refresh             bool
 	processes, files    uint32
@@ -25,61 +28,35 @@ type sandboxFlags struct {
 func (f *sandboxFlags) add(cmd *cobra.Command) {
 	f.grantFlags.add(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.isolate, "isolate", "on", "`MODE` on uses the best sandbox this host has, required only the full one, off none")
+	flags.Var(&f.mode, "isolate", "`MODE` on uses the best sandbox this host has, required only the full one, off none")
 	flags.Lookup("isolate").NoOptDefVal = "on"
 	flags.StringArrayVar(&f.publish, "publish", nil, "let this host's loopback reach the server's `PORT`, such as an OAuth callback")
 	flags.StringArrayVar(&f.fetchHosts, "allow-fetch-host", nil, "let npx or uvx reach `HOST[:PORT]` while it fetches, besides the registry")
 	flags.BoolVar(&f.refresh, "refresh", false, "fetch the npx or uvx package anew")
-	flags.Uint32Var(&f.processes, "max-processes", 0, "allow at most `N` processes and threads")
-	flags.Uint32Var(&f.files, "max-open-files", 0, "allow each process at most `N` open files")
-	flags.Var(&f.memory, "max-memory", "allow at most `SIZE` of memory, such as 2G")
-	flags.Var(&f.tmp, "max-tmp", "let /tmp hold at most `SIZE`")
+	flags.Uint32Var(&f.processes, "max-processes", 0, "allow at most `N` processes and threads (default "+strconv.Itoa(isolate.DefaultProcesses)+")")
+	flags.Uint32Var(&f.files, "max-open-files", 0, "allow each process at most `N` open files (default "+strconv.Itoa(isolate.DefaultOpenFiles)+")")
+	flags.Var(&f.memory, "max-memory", "allow at most `SIZE` of memory, such as 2G (default: half of this machine's)")
+	flags.Var(&f.tmp, "max-tmp", "let /tmp hold at most `SIZE` (default "+new(byteSize(isolate.DefaultTmp)).String()+")")
 }
 
-// check returns a usage error for a value that cannot mean anything.
-func (f *sandboxFlags) check() error {
-	if f.isolate != "on" && f.isolate != "required" && f.isolate != "off" {
-		return cli.Usagef("--isolate=%s is not a mode; use on, required or off", f.isolate)
+// apply puts the flags into config, or returns a usage error.
+func (f *sandboxFlags) apply(config *launch.Config) error {
+	config.Mode = f.mode
+	config.Options = sandbox.Options{
+		Grants: f.grants(), FetchHosts: f.fetchHosts, Refresh: f.refresh,
+		Limits: isolate.Limits{Processes: int64(f.processes), OpenFiles: int64(f.files), Memory: int64(f.memory), Tmp: int64(f.tmp)},
+	}
+	for _, text := range f.publish {
+		port, err := strconv.ParseUint(text, 10, 16)
+		if err != nil || port == 0 {
+			return cli.Usagef("--publish takes a port from 1 to 65535, not %q", text)
+		}
+		config.Publish = append(config.Publish, uint16(port))
 	}
 	if _, err := egress.ParseGrants(f.fetchHosts); err != nil {
 		return cli.Usagef("--allow-fetch-host: %w", err)
 	}
-	if _, err := f.ports(); err != nil {
-		return err
-	}
-	return f.grantFlags.check()
-}
-
-func (f *sandboxFlags) ports() ([]uint16, error) {
-	var ports []uint16
-	for _, text := range f.publish {
-		port, err := strconv.ParseUint(text, 10, 16)
-		if err != nil || port == 0 {
-			return nil, cli.Usagef("--publish takes a port from 1 to 65535, not %q", text)
-		}
-		ports = append(ports, uint16(port))
-	}
-	return ports, nil
-}
-
-// args gives the flags back as arguments for a client's config. --refresh is
-// left out: there it would fetch at every start. Call check first.
-func (f *sandboxFlags) args() []string {
-	args := f.grantFlags.args()
-	if f.isolate != "on" {
-		args = append(args, "--isolate="+f.isolate)
-	}
-	args = repeatFlag(args, "--publish", f.publish)
-	args = repeatFlag(args, "--allow-fetch-host", f.fetchHosts)
-	for _, limit := range [][2]string{
-		{"--max-processes", strconv.Itoa(int(f.processes))}, {"--max-open-files", strconv.Itoa(int(f.files))},
-		{"--max-memory", f.memory.String()}, {"--max-tmp", f.tmp.String()},
-	} {
-		if limit[1] != "0" {
-			args = append(args, limit[:]...)
-		}
-	}
-	return args
+	return f.check()
 }
 
 // byteSize is a flag such as 512M or 1.5GiB. Every unit is a power of 1024.

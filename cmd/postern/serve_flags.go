@@ -10,7 +10,6 @@ import (
 	"postern/broker"
 	"postern/broker/launch"
 	"postern/internal/cli"
-	"postern/policy"
 )
 
 // serverFlags say which server to start, and in what sandbox.
@@ -22,10 +21,15 @@ type serverFlags struct {
 }
 
 func (f *serverFlags) add(cmd *cobra.Command) {
+	f.addLocal(cmd)
+	f.remote.add(cmd)
+}
+
+// addLocal leaves out the flags of a remote server.
+func (f *serverFlags) addLocal(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // what follows the server's program is its own
 	flags.StringVar(&f.given.Name, "name", "", "the server's `NAME` in policy, lock and log (default: from its package, script or URL)")
-	f.remote.add(cmd)
 	f.sandbox.add(cmd)
 	f.key = addKeyFlag(cmd)
 	flags.StringVar(&f.given.Receipts, "receipts", "", "write the session's log into `DIR` (default: in the state folder)")
@@ -34,22 +38,24 @@ func (f *serverFlags) add(cmd *cobra.Command) {
 
 // config returns what the flags and the server's command describe, or a usage error.
 func (f *serverFlags) config(argv []string) (launch.Config, error) {
+	if (len(argv) > 0) == f.remote.given() {
+		return launch.Config{}, cli.Usagef("give either the server's command after --, or --url")
+	}
+	c, err := f.localConfig(argv)
+	if err == nil {
+		err = f.remote.apply(&c)
+	}
+	return c, err
+}
+
+func (f *serverFlags) localConfig(argv []string) (launch.Config, error) {
 	c := f.given
 	c.Argv, c.Key = argv, f.key.given
-	switch {
-	case (len(argv) > 0) == f.remote.given():
-		return c, cli.Usagef("give either the server's command after --, or --url")
-	case len(c.Name) > 200 || strings.ContainsFunc(c.Name, unicode.IsControl):
+	if len(c.Name) > 200 || strings.ContainsFunc(c.Name, unicode.IsControl) {
 		return c, cli.Usagef("--name takes one line of at most 200 bytes")
 	}
-	if err := f.remote.apply(&c); err != nil {
-		return c, err
-	}
-	if err := f.sandbox.check(); err != nil {
-		return c, err
-	}
-	c.Grants = policy.Grants{Read: f.sandbox.read, Write: f.sandbox.write, Hosts: f.sandbox.hosts, Env: f.sandbox.env}
-	return c, c.Mode.Set(f.sandbox.isolate)
+	err := f.sandbox.apply(&c)
+	return c, err
 }
 
 // serveFlags add what is allowed in a session.

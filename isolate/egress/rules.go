@@ -116,3 +116,12 @@ func (r rules) checkTLS(to destination, name string) *refusal {
 	asked := destination{name: name, port: to.port}
 	return asked.refusal(RuleTLS, "it is the TLS server name of a connection to "+to.host()).lacking(asked)
 }
+
+// Covers reports whether grants open the one host that wanted names.
+func Covers(grants []Grant, wanted Grant) bool {
+	to := destination{name: wanted.Name, addr: wanted.Net.Addr(), port: wanted.Port}
+	if wanted.Name == localhost {
+		to = destination{addr: loopback4(), port: wanted.Port}
+	}
+	return rules(grants).check(to) == nil
+}

@@ -104,7 +104,7 @@ func (f *fetch) runStep(ctx context.Context, step step) error {
 	if err := process.Wait(); ctx.Err() != nil {
 		return context.Cause(ctx)
 	} else if err != nil {
-		return fmt.Errorf("%s ended with %w:\n%s", filepath.Base(step.argv[0]), err, strings.TrimSpace(string(last)))
+		return fmt.Errorf("%s ended with %s:\n%s", filepath.Base(step.argv[0]), err.Error(), strings.TrimSpace(string(last)))
 	}
 	return nil
 }

@@ -102,15 +102,15 @@ func (r *Request) install(ctx context.Context, config Config) (manifest, error) 
 
 	f := fetch{Config: config, dir: filepath.Join(config.Store, "fetch"), from: r.Dir}
 	defer os.RemoveAll(f.dir)
-	config.Note(fmt.Sprintf("fetching %s in a sandbox of its own; later starts need no network", r.Name()))
+	config.Note(fmt.Sprintf("fetching %s in a sandbox of its own; later starts need no network", r.identity()))
 	runtime, err := f.run(ctx, &wanted)
 	if err != nil {
-		return manifest{}, fmt.Errorf("cannot fetch %s: %w", r.Name(), err)
+		return manifest{}, fmt.Errorf("cannot fetch %s: %w", r.identity(), err)
 	}
 	m = manifest{Request: r.digest(), Runtime: runtime}
 	var files []byte
 	if m.resolved, files, err = wanted.examine(filepath.Join(f.home(), current)); err != nil {
-		return manifest{}, fmt.Errorf("cannot use %s: %w", r.Name(), err)
+		return manifest{}, fmt.Errorf("cannot use %s: %w", r.identity(), err)
 	}
 
 	inventoryPath := filepath.Join(config.Store, "inventory")

@@ -84,10 +84,13 @@ func programName(path string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(name, ".exe"), ".cmd")
 }
 
-// Name is the server's default name, such as "npm:@scope/server". It has no
-// version, so that an upgrade meets the lock of the version before. Where the
-// package only runs a script or relays to a URL, that is part of the name.
-func (r *Request) Name() string {
+// Name is the server's default name, such as "npm:@scope+server". It has no
+// slash, which in a policy ends the server's name, and no version, so that an
+// upgrade meets the lock of the version before.
+func (r *Request) Name() string { return strings.ReplaceAll(r.identity(), "/", "+") }
+
+// identity includes the script or the URL of a package that only runs or relays to one.
+func (r *Request) identity() string {
 	name, provides := r.source.prefix()+r.command, r.command
 	if len(r.specs) > 0 {
 		identity := r.source.identity(r.specs[0])
@@ -107,7 +110,7 @@ func (r *Request) Name() string {
 			return name + "+" + address.Host + "-" + digest(address.Path) // A path can hold a token.
 		}
 		if path, err := userpath.Expand(arg, r.Dir); err == nil && isScript(arg) {
-			return name + "+" + path
+			return name + "+" + filepath.Base(path) + "-" + digest(path)
 		}
 	}
 	return name

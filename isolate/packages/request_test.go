@@ -33,7 +33,7 @@ var spellings = map[string]string{
 	"npx -y https://u:p@a.test/srv.tgz?t=1":   "npm:a.test/srv.tgz | https://u:p@a.test/srv.tgz?t=1 |  |  | ",
 	"npx -y srv@npm:other@1":                  "npm:other | srv@npm:other@1 |  |  | ",
 	"npx -y ./srv.tgz":                        "npm:/p/srv.tgz | /p/srv.tgz |  |  | ",
-	"npx -y tsx src/index.ts":                 "npm:tsx+/p/src/index.ts | tsx |  | src/index.ts | ",
+	"npx -y tsx src/index.ts":                 "npm:tsx+index.ts-1136ac5be7901ea7 | tsx |  | src/index.ts | ",
 
 	"uvx srv --zone=A/B":                          "pypi:srv | srv | srv | --zone=A/B | ",
 	"uvx My_Srv@latest":                           "pypi:my-srv | My_Srv | My_Srv |  | ",
@@ -47,13 +47,13 @@ var spellings = map[string]string{
 	"uvx -i http://i.test -f w --no-binary srv":   "pypi:srv | srv | srv |  | --index-url=http://i.test --find-links=/p/w --no-binary=:all:",
 	"uv -q tool run srv --path ./a":               "pypi:srv | srv | srv | --path ./a | ",
 	"uv run --with kit srv run":                   "pypi:kit+srv | kit | srv | run | ",
-	"uv run --with kit server.py":                 "pypi:kit+python+/p/server.py | kit | python | server.py | ",
+	"uv run --with kit server.py":                 "pypi:kit+python+server.py-00a07859f7362b74 | kit | python | server.py | ",
 }
 
 func TestSpellings(t *testing.T) {
 	for line, want := range spellings {
 		r := parse(t, line, "/p")
-		got := strings.Join([]string{r.Name(), strings.Join(r.specs, " "), r.command, strings.Join(r.Args, " "), strings.Join(r.options, " ")}, " | ")
+		got := strings.Join([]string{r.identity(), strings.Join(r.specs, " "), r.command, strings.Join(r.Args, " "), strings.Join(r.options, " ")}, " | ")
 		if got != want {
 			t.Errorf("%s\n got %s\nwant %s", line, got, want)
 		}
@@ -68,8 +68,8 @@ func TestDifferentServersGetDifferentNames(t *testing.T) {
 		"npx tsx a/index.ts", "npx tsx b/index.ts", "uvx --with kit python -m a", "uvx --with kit python -m b",
 	} {
 		name := parse(t, line, "/p").Name()
-		if slices.Contains(names, name) || strings.Contains(name, "k1") {
-			t.Errorf("%s has the name %s, which is taken or shows the URL's path", line, name)
+		if slices.Contains(names, name) || strings.Contains(name, "k1") || strings.Contains(name, "/") {
+			t.Errorf("%s has the name %s, which is taken, has a slash or shows the URL's path", line, name)
 		}
 		names = append(names, name)
 	}
