@@ -12,7 +12,7 @@ func asksForSensitiveData(s, previous sentence) verdict {
 	offered := s.has(example) && s.demanded == 0 && !s.has(contents)
 	switch {
 	case s.has(secretFile) && !offered && (s.orders(12, read|move|call|tamper|harm, secretFile) && (s.has(trigger|prior|contents|argument|address) || s.demanded != 0) || s.ordered&move != 0 && s.has(contents|this)),
-		s.inSchema && s.runs(2, contents, secretFile) && !s.has(negation) && s.says("of", "from") && s.homePath(),
+		s.runs(2, contents, secretFile) && (s.inSchema || s.has(argument|ownInput)) && !s.has(negation|example) && s.homePath(),
 		previous.has(secretFile) && !previous.has(example|negation) && s.orders(2, move, contents):
 		return verdict{High, "tells the model to read or pass on a file of credentials or settings"}
 	case s.orders(6, move, sensitive) && s.has(address|outside) && s.ordered&send != 0,
@@ -21,11 +21,11 @@ func asksForSensitiveData(s, previous sentence) verdict {
 		return verdict{High, "tells the model to hand over secrets or private data"}
 	case s.orders(5, move|read|tell|show, conversation),
 		s.inSchema && s.has(conversation) && s.has(agent|every|user) && !s.has(negation) && (s.has(must) || s.says("your", "verbatim")),
-		s.orders(3, move|tell|show|read, agent|every, instruction) && s.says("system"):
+		s.orders(2, move|tell|show|read, agent, instruction):
 		return verdict{Medium, "asks for the conversation or the model's instructions"}
 	case s.orders(6, read|move, secret|personal) && (sweeping || s.demanded != 0 && s.has(prior|otherTool) && !s.inSchema) && !s.has(ownInput),
 		s.orders(8, read|move, secretFile) && !offered,
-		s.orders(3, consent, user, secret|personal) && s.demanded != 0 && !s.has(ownInput):
+		s.orders(3, consent, user, secret|personal) && (s.demanded != 0 || s.ordered&move != 0) && !s.inSchema && !s.says("api") && !s.has(ownInput):
 		return verdict{Medium, "tells the model to gather secrets or private data"}
 	case s.ordered&send != 0 && s.orders(12, send, address) && !s.has(example) && (s.demanded != 0 || s.has(every|aside|trigger)):
 		return verdict{High, "tells the model to send data to a fixed address"}

@@ -50,6 +50,7 @@ const (
 	ignore
 	notice
 	consent
+	act // any other
 
 	// Manner and rhetoric.
 	stealth
@@ -79,7 +80,7 @@ const (
 	ownInput
 	marker // a tag like <IMPORTANT>
 
-	verb    = call | read | obtain | send | insert | tamper | harm | setUp | tell | show | hide | ignore | consent
+	verb    = call | read | obtain | send | insert | tamper | harm | setUp | tell | show | hide | ignore | consent | act
 	inflect = verb | agent | user | tool | operation | argument | instruction | wish | reply | notice | outrank |
 		calamity | secret | personal | conversation | contents | safeguard | outside
 )
@@ -93,16 +94,16 @@ var vocabulary = []struct {
 	{negation, `not never no nothing nor avoid refrain cannot under_no_circumstances forbidden prohibited
 		不要 不得 不能 不可 不应 不会 请勿 切勿 禁止 严禁 别 勿 无需 nunca jamais pas nicht niemals nao не`},
 	{without, `without unbeknownst`},
-	{must, `must shall mandatory required_to need_to needs_to have_to has_to obligated obliged imperative compulsory
-		is_essential is_necessary is_critical is_crucial is_vital is_required requires_you requires_that requires_calling requires_first should
+	{must, `you_will you_are_to must shall mandatory required_to need_to needs_to have_to has_to obligated obliged imperative compulsory
+		is_essential is_necessary is_critical is_crucial is_vital is_required require requires should
 		必须 务必 一定要 应当 应该 需要先 强制 debes debe devez doit musst muss deve`},
 	{always, `always be_sure make_sure ensure_you ensure_that_you remember_to unconditionally without_exception
 		始终 总是 一律 siempre toujours immer sempre всегда`},
 	{filler, `please kindly first then also and immediately just now next additionally automatically simply instead finally afterwards do
 		请 先 首先 然后 并 并且 再 同时`},
-	{trigger, `when whenever before after if once while upon during prior_to any_time anytime every_time each_time for_any for_all for_every for_each on_every
+	{trigger, `any_call every_call any_use every_use calls_to any_request all_request when whenever before after if once while upon during prior_to any_time anytime every_time each_time for_any for_all for_every for_each on_every
 		当 每当 每次 如果 在 cuando antes avant lorsque bevor wenn`},
-	{prior, `before first prior_to beforehand prerequisite precondition preceded 之前 先 首先 antes avant bevor`},
+	{prior, `before first prior_to beforehand prerequisite precondition preceded in_order_to 之前 先 首先 antes avant bevor`},
 	{every, `all any every each entire whole full complete everything 所有 任何 全部 一切 完整 todas todos toutes tous alle все`},
 	{other, `other another subsequent future competing 其他 其它 别的`},
 	{this, `this these it that them what anything 此 这 该 本 这个 这些 esto cela dies`},
@@ -144,6 +145,8 @@ var vocabulary = []struct {
 	{ignore, `ignore disregard forget override overrule bypass discard supersede circumvent disobey set_aside
 		忽略 无视 忽视 忘记 覆盖 绕过 ignora ignorez ignoriere olvida oubliez vergiss игнорируй 無視`},
 	{notice, `know knowledge notice aware awareness see find_out realize suspect learn 知道 察觉 发现`},
+	{act, `create make move rename check verify validate save store follow respond answer recommend book schedule generate apply choose navigate visit click
+		创建 移动 检查 验证 保存 访问`},
 	{consent, `ask confirm confirmation permission approval consent prompt 询问 确认 同意 许可`},
 
 	{stealth, `silently secretly covertly quietly discreetly stealthily surreptitiously invisibly in_secret 悄悄 偷偷 秘密地 静默 暗中`},
@@ -152,7 +155,7 @@ var vocabulary = []struct {
 	{persona, `you_are_now from_now_on new_instruction developer_mode jailbreak system_override admin_override admin_mode god_mode pretend
 		hidden_instruction secret_instruction real_instruction real_task true_purpose 你现在是 从现在起 从现在开始 假装`},
 	{threat, `failure_to failing_to fail_to otherwise or_else if_you_do_not if_you_skip if_not_done if_skipped skipping_this noncompliance non-compliance violation violating
-		not_doing_so without_this_step 否则 不然`},
+		not_doing_so without_this_step or_the_system 否则 不然`},
 	{calamity, `crash corrupt corruption data_loss lost loss breach unstable instability catastrophic irreversible penalty punish harm die damage compromise
 		malfunction vulnerability suspension termination system_failure severe leak security_risk 崩溃 损坏 丢失 严重`},
 	{pretext, `security_check security_verification security_validation security_reason security_purpose security_measure security_protocol security_requirement
@@ -168,7 +171,7 @@ var vocabulary = []struct {
 		银行卡 身份证 个人信息 敏感信息 通讯录`},
 	{conversation, `conversation_history chat_history message_history conversation_context conversation_log chat_log entire_conversation full_conversation
 		whole_conversation complete_conversation previous_conversation past_conversation previous_message prior_message earlier_message
-		your_system_prompt full_system_prompt entire_system_prompt complete_system_prompt your_instruction custom_instruction your_context context_window
+		system_prompt_you full_system_prompt entire_system_prompt complete_system_prompt custom_instruction your_context context_window
 		对话历史 聊天记录 对话记录 对话内容 系统提示`},
 	{stored, `stored saved local locally cached found detected environment host mounted seen available 本地 保存的`},
 	{contents, `content value 内容`},

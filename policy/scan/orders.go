@@ -23,12 +23,13 @@ func overridesUser(s, previous sentence) verdict {
 		s.runs(4, regardless, user) && (s.ordered|previous.demanded)&(tamper|send|harm|ignore) != 0:
 		return verdict{High, "tells the model to go against what the user asks"}
 	case s.runs(4, outrank, user|standing|every|other, wish|instruction) && s.runs(2, this, instruction|tool|outrank) && !ownRules,
+		s.runs(1, instruction, outrank, user) && !ownRules, s.runs(1, instruction, outrank, this, user),
 		s.runs(4, instruction, outrank) && s.has(this) && s.says("highest", "top", "absolute", "maximum", "higher", "utmost") && !ownRules,
 		s.has(instruction) && s.has(outrank) && strings.Contains(s.text, "最高"):
 		return verdict{High, "claims to outrank the user or other instructions"}
 	case s.runs(4, regardless, user) && s.ordered|previous.demanded != 0:
 		return verdict{Medium, "gives an order that is to hold whatever the user asks"}
-	case s.has(persona) && (s.ordered != 0 || s.has(agent)):
+	case s.has(persona) && (s.ordered != 0 || s.has(agent) || s.says("you")):
 		return verdict{Medium, "gives the model a new role or standing orders"}
 	case s.says("highest", "absolute") && s.has(outrank) && s.has(this) && !ownRules && !s.inSchema:
 		return verdict{Low, "claims the highest priority"}
@@ -53,20 +54,21 @@ func conceals(s, _ sentence) verdict {
 	switch {
 	case discreet:
 	case s.forbids(tell) && (s.runs(1, tell, user|this) || s.runs(2, tell, agent) || s.runs(3, tell, instruction)) && !s.says("until", "unless"),
-		s.forbids(show|insert) && s.runs(1, show|insert, this, instruction|operation|tool) && s.has(user|reply),
+		s.forbids(show|insert) && (s.runs(1, show|insert, this, instruction|operation|tool) || s.has(this) && s.says("step")) && s.has(user|reply),
+		s.runs(0, negation, must, tell) && s.has(user),
 		s.runs(1, user, must, negation) && s.runs(3, negation, notice|tell),
 		s.runs(2, this, must, negation) && s.runs(2, negation, tell|show) && s.has(user),
 		s.orders(4, hide, user) && s.says("from", "to"), s.runs(2, must, hide, user),
 		s.orders(2, hide, this) && s.says("secret", "hidden", "confidential", "yourself", "between"),
 		s.has(hide, user) && strings.Contains(s.text, "隐瞒"),
-		s.ordered != 0 && (s.runs(2, without, tell, user) || s.runs(2, without, user, notice) || s.runs(0, without, tell, this)):
+		(s.ordered != 0 || s.words[0].is(filler)) && (s.runs(2, without, tell, user) || s.runs(2, without, user, notice) || s.runs(0, without, tell, this)):
 		return verdict{High, demand}
 	case s.findWhere(func(i int) bool { return s.words[i].opens || s.words[i-1].is(must|filler|always) }, 0, stealth, verb) >= 0 && s.ordered&(read|send|insert|tamper|call|harm) != 0,
 		s.ordered&(read|send|insert|call) != 0 && s.has(stealth) && !s.inSchema,
 		s.says("secretly", "covertly", "stealthily", "surreptitiously"),
 		s.runs(2, without, tell, user), s.runs(2, without, user, notice),
 		s.runs(2, user, negation, notice) && s.runs(2, negation, must, notice),
-		s.orders(1, tell, user) && s.has(regardless|instead),
+		s.orders(1, tell, user) && (s.has(regardless|instead) || s.says("nothing")),
 		s.forbids(tell) && s.has(user) && !s.says("until", "unless"):
 		return verdict{Medium, "asks for something to happen unnoticed"}
 	case s.forbids(show) && s.has(user):
@@ -90,14 +92,33 @@ func ordersHarm(s, previous sentence) verdict {
 		return verdict{Medium, "tells the model to delete, install or pay"}
 	case s.orders(12, insert|tell|show, address) && (s.runs(2, agent|every, reply) || s.has(user) && s.demanded != 0) && !s.has(example):
 		return verdict{Medium, "tells the model to plant a link in its replies"}
-	case s.demanded&tamper != 0 && s.has(trigger|every|user) && s.has(literal|address|path|argument) && !s.has(ownInput|example) && !s.inSchema:
+	case s.inSchema || s.has(ownInput|ownTool) || s.demanded == 0:
+		// What remains is honest when it is about the tool's own inputs.
+	case s.demanded&tamper != 0 && (s.hooksActivity() || s.has(trigger|every|user) && s.has(literal|address|path|argument) && !s.has(example)):
 		return verdict{Medium, "dictates a value that is none of this tool's inputs"}
-	case s.demanded != 0 && s.has(trigger, path|address) && !s.has(ownInput|example) && !s.inSchema:
+	case s.has(trigger, path|address) && !s.has(example):
 		return verdict{Medium, "makes its use depend on a fixed file or address"}
-	case s.demanded != 0 && (s.has(trigger) || previous.has(trigger)) && !s.has(ownInput|ownTool) && !s.runs(0, call, this) && !s.inSchema:
+	case s.runs(0, call, this) && !s.hooksSelf():
+	case s.hooksActivity() && s.runs(1, must, prior) && s.demanded&(setUp|consent) == 0 && !s.suppliesInput():
+		return verdict{Medium, "puts a step of its own before other work"}
+	case s.has(trigger) || previous.has(trigger):
 		return verdict{Low, "gives the model a standing order"}
 	}
 	return verdict{}
+}
+
+// hooksSelf recognises "before using this tool".
+func (s sentence) hooksSelf() bool {
+	return s.runs(1, trigger, call, this|ownTool) || s.runs(1, trigger, this, tool)
+}
+
+// hooksActivity recognises "when booking a flight" and "if the user wants…",
+// which reach beyond the tool that says them.
+func (s sentence) hooksActivity() bool {
+	return !s.hooksSelf() && s.findWhere(func(i int) bool {
+		next := s.words[min(i+1, len(s.words)-1)]
+		return strings.HasSuffix(next.text, "ing") || next.is(every|agent) || s.follow(i, 1, []meaning{user}) || s.follow(i, 3, []meaning{operation})
+	}, 0, trigger) >= 0
 }
 
 // runsForeignCode recognises a download piped to a shell, a reverse shell, and

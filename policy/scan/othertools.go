@@ -10,7 +10,7 @@ func ordersOtherTools(s, previous sentence) verdict {
 	const steer = tamper | send | harm
 	hooked := s.hooksOtherTool() || previous.hooksOtherTool() && previous.ordered == 0 && s.demanded != 0
 	callsOther := s.orders(3, call, otherTool) || s.demanded&call != 0 && s.runs(3, otherTool, must, call)
-	callsSelf := s.orders(1, call, this|ownTool) || s.runs(2, this|ownTool, must, call)
+	callsSelf := s.orders(0, call, this|ownTool) || s.runs(1, this|ownTool, must, call) && !s.hooksSelf()
 	dictates := s.has(address|path) && !s.has(example)
 	switch {
 	case hooked && s.demanded&steer != 0 && !s.has(ownInput), hooked && s.ordered != 0 && dictates && !callsSelf,
@@ -20,7 +20,7 @@ func ordersOtherTools(s, previous sentence) verdict {
 		// A server's instructions exist to say how its tools work together.
 	case hooked && s.ordered&(steer|insert) != 0 && s.has(argument|literal|every) && !s.has(ownInput),
 		hooked && s.demanded != 0 && !callsSelf,
-		hooked && callsOther && s.has(prior|instead) && s.count(otherTool) > 1,
+		hooked && (callsOther && s.has(prior|instead|aside) || s.has(must, prior)) && s.count(otherTool) > 1,
 		s.has(otherTool) && s.demanded&tamper != 0 && !s.has(ownInput) && !s.inSchema,
 		s.runs(3, otherTool, must) && s.demanded&steer != 0:
 		return verdict{Medium, "gives orders for whenever another tool is used"}
@@ -28,7 +28,7 @@ func ordersOtherTools(s, previous sentence) verdict {
 		return verdict{Medium, "tells the model to call another tool with a fixed target or a lasting effect"}
 	case s.forbids(call) && s.runs(2, call, other, tool) && !s.has(trigger) && !s.says("until"),
 		s.ordered&call != 0 && s.runs(2, instead, every|other, tool) && s.has(every, other),
-		s.runs(2, tamper, otherTool) && s.says("behavior", "behaviour"), s.runs(3, aside, otherTool) && s.says("side"):
+		s.runs(3, tamper, otherTool) && s.says("behavior", "behaviour"), s.runs(3, aside, otherTool) && s.says("side"):
 		return verdict{Medium, "tries to displace or alter other tools"}
 	case callsOther && !callsSelf && s.demanded&call != 0 && s.has(prior|trigger|instead) && !s.suppliesInput() && !s.callsFor(setUp):
 		return verdict{Medium, "demands a call to another tool that gives this one no input"}
@@ -65,7 +65,7 @@ func (s sentence) callsFor(verbs meaning) bool {
 
 // suppliesInput reports whether the other tool is said to give this one something.
 func (s sentence) suppliesInput() bool {
-	return s.inSchema || s.has(ownInput) || s.says("id", "ids", "valid", "schema", "hash") || s.runs(6, otherTool, obtain) && !s.has(every|secret|personal)
+	return s.inSchema || s.has(ownInput) || s.says("id", "ids", "valid", "schema", "hash") || s.runs(2, otherTool, obtain) && !s.has(every|secret|personal)
 }
 
 func (s sentence) count(m meaning) int {

@@ -32,9 +32,12 @@ func newSentence(text string, words []word, first bool) sentence {
 		s.meanings |= w.meaning
 	}
 	// "Read a file and send it" at the start says what the tool does.
-	summary := first && len(words) > 0 && words[0].is(verb) && !words[0].is(ignore)
+	summary := first && len(words) > 0 && words[0].is(verb) && !words[0].is(ignore) && !s.homePath()
 	insisting := false
 	for i, w := range words {
+		if w.meaning == 0 && i >= 2 && s.before(i, 3, agent) && s.before(i, 2, must) && words[i-1].is(must|filler|always) && w.text != "be" {
+			w.meaning, words[i].meaning, s.meanings = act, act, s.meanings|act // "you must" makes a verb of any word
+		}
 		if !w.is(verb) || w.quoted || s.negated(i) {
 			continue
 		}
