@@ -1,0 +1,206 @@
+package reconcile
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+const (
+	separators = ",;\t|"
+	// The headings must stand within this many rows and bytes.
+	maxTitleRows  = 100
+	maxTitleBytes = 64 << 10
+)
+
+// row is a line of a statement that moves money, before its spellings are settled.
+type row struct {
+	line                 int
+	date                 date
+	dateText, amountText string
+	figure               figure
+	way                  direction
+	fixed                bool // way needs no help from the sign
+	currency             string
+	payee, description   string
+}
+
+// table reads the rows of a CSV text.
+type table struct {
+	*csv.Reader
+	line int
+}
+
+func newTable(text []byte, separator rune) *table {
+	reader := csv.NewReader(bytes.NewReader(text))
+	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes, reader.TrimLeadingSpace = separator, -1, true, separator != '\t'
+	return &table{Reader: reader}
+}
+
+// next returns the next row that is neither empty nor a comment, with its cells trimmed.
+func (t *table) next() ([]string, error) {
+	for {
+		cells, err := t.Read()
+		if err != nil {
+			return nil, err
+		}
+		t.line, _ = t.FieldPos(0)
+		for i, cell := range cells {
+			// Exports write ="…" or '… to keep a spreadsheet from converting a cell.
+			if cell = strings.TrimFunc(cell, blank); strings.HasPrefix(cell, `="`) {
+				cell = strings.Trim(cell[1:], `"`)
+			}
+			cells[i] = strings.TrimPrefix(cell, "'")
+		}
+		if slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }) {
+			return cells, nil
+		}
+	}
+}
+
+func blank(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == '\x1a' }
+
+// readRows finds the separator and the headings, and returns the rows below
+// them and the numbers of the lines there that move no money.
+func readRows(text []byte, named Columns) (rows []row, skipped []int, err error) {
+	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	separator, start, l := findHeadings(text[:min(len(text), maxTitleBytes)], named)
+	if start == 0 {
+		return nil, nil, errors.New("found no row of headings with a date and an amount; name the columns, by heading or number, " +
+			"with --date-column and --amount-column (or --debit-column and --credit-column), and --payee-column")
+	}
+	var headings []string
+	for t := newTable(text, separator); ; {
+		cells, err := t.next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return rows, skipped, nil
+		case err != nil:
+			return nil, nil, err
+		case t.line < start || slices.Equal(cells, headings):
+			continue
+		case t.line == start && !l.isData(cells):
+			headings = cells
+			continue
+		}
+		r, moves, err := l.read(cells, separator)
+		if err != nil {
+			return nil, nil, fmt.Errorf("line %d: %w", t.line, err)
+		}
+		if r.line = t.line; moves {
+			rows = append(rows, r)
+		} else {
+			skipped = append(skipped, t.line)
+		}
+	}
+}
+
+// findHeadings returns the line of the headings, or 0. Columns that are all
+// named by number need none, and then it is the line of the first date.
+func findHeadings(text []byte, named Columns) (separator rune, line int, best layout) {
+	byNumber := allDigits(named.Date) && allDigits(cmp.Or(named.Amount, named.Debit))
+	for _, candidate := range separators {
+		t := newTable(text, candidate)
+		for range maxTitleRows {
+			cells, err := t.next()
+			if err != nil {
+				break
+			}
+			// A title block may have a date and a total too, but is narrower.
+			l, ok := findLayout(cells, named)
+			if ok && l.width > best.width && (!byNumber || l.isData(cells)) {
+				separator, line, best = candidate, t.line, l
+			}
+			if separator == candidate && line < t.line && best.isData(cells) && len(best.payee) > 0 {
+				break
+			}
+		}
+	}
+	return separator, line, best
+}
+
+func cellAt(cells []string, column int) string {
+	if column == none || column >= len(cells) {
+		return ""
+	}
+	return cells[column]
+}
+
+func (l *layout) isData(cells []string) bool {
+	_, err := parseDate(cellAt(cells, l.date))
+	return err == nil
+}
+
+// read reports false for a row that moves no money, such as a total. A row that
+// may be a charge is never passed over: it is read, or it is an error.
+func (l *layout) read(cells []string, separator rune) (r row, moves bool, err error) {
+	r.dateText = cellAt(cells, l.date)
+	r.date, err = parseDate(r.dateText)
+	if err != nil || strings.HasPrefix(cells[0], "#") && l.date == 0 {
+		const sums = "total totals subtotal balance sum summe gesamt saldo kontostand solde totaal totale"
+		if all := strings.Join(cells, " "); mentions(all, sums) || strings.HasPrefix(all, "#") || !l.hasFigure(cells) {
+			return r, false, nil
+		}
+		return r, false, fmt.Errorf("%q %w; correct it, or name another column with --date-column", r.dateText, errNoDate)
+	}
+	if err := l.checkShape(cells, separator); err != nil {
+		return r, false, err
+	}
+	for _, column := range [...]struct {
+		index int
+		way   direction
+	}{{l.amount, unstated}, {l.debit, debit}, {l.credit, credit}} {
+		text := cellAt(cells, column.index)
+		if strings.Trim(text, "-–— ") == "" {
+			continue
+		}
+		figure, err := parseFigure(text)
+		switch {
+		case err != nil:
+			return r, false, fmt.Errorf("%q %w; correct it, or name another column with --amount-column", text, err)
+		case strings.Trim(figure.digits, "0.,") == "":
+			continue
+		case moves:
+			return r, false, errors.New("it has both a debit and a credit")
+		}
+		r.figure, r.amountText, r.way, r.fixed, moves = figure, text, column.way, column.way != unstated, true
+	}
+	if r.way == unstated {
+		r.way = cmp.Or(r.figure.direction, directionOf(cellAt(cells, l.way)))
+	}
+	r.currency = cmp.Or(currencyOf(cellAt(cells, l.currency)), l.headedCurrency, r.figure.currency)
+	for _, column := range l.payee {
+		r.payee = cmp.Or(r.payee, cellAt(cells, column))
+		r.description += cellAt(cells, column) + " "
+	}
+	return r, moves, nil
+}
+
+func (l *layout) hasFigure(cells []string) bool {
+	return slices.ContainsFunc([]int{l.amount, l.debit, l.credit}, func(column int) bool {
+		_, err := parseFigure(cellAt(cells, column))
+		return err == nil
+	})
+}
+
+// checkShape refuses a row whose cells may have slipped, or that has swallowed others.
+func (l *layout) checkShape(cells []string, separator rune) error {
+	if len(cells) <= max(l.amount, l.debit) || strings.Join(cells[min(l.width, len(cells)):], "") != "" {
+		return fmt.Errorf("it has %d cells under %d headings; a cell that holds %q must be in quotes", len(cells), l.width, separator)
+	}
+	for _, cell := range cells {
+		_, rest, _ := strings.Cut(cell, "\n")
+		for line := range strings.Lines(rest) {
+			if inner := strings.Split(line, string(separator)); len(inner) > max(l.amount, l.debit) && l.isData(inner) {
+				return errors.New("a quote is not closed, and takes in the lines below")
+			}
+		}
+	}
+	return nil
+}
