@@ -15,7 +15,9 @@ const notSandboxed = "a remote server is not sandboxed"
 // dial connects to a remote server.
 func (s *Server) dial() error {
 	c := s.config
-	conn, err := remote.Dial(remote.Config{URL: c.URL, Headers: c.Headers, Transport: c.Transport, State: s.state, Warn: notify})
+	conn, err := remote.Dial(remote.Config{
+		URL: c.URL, Headers: c.Headers, Transport: c.Transport, Timeout: c.RemoteTimeout, State: s.state, Warn: notify,
+	})
 	if err != nil {
 		return err
 	}

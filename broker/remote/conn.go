@@ -18,6 +18,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"runtime"
 	"sync"
 	"time"
 
@@ -72,6 +73,7 @@ type Conn struct {
 	ctx     context.Context
 	stop    context.CancelCauseFunc
 	load    *semaphore.Weighted
+	idle    chan func()
 	renewal singleflight.Group
 	output  *io.PipeReader
 	emitter *io.PipeWriter
@@ -102,7 +104,7 @@ func Dial(config Config) (*Conn, error) {
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	c := &Conn{
 		config: config, url: target, header: header, client: endpoint.NewClient(),
-		load: semaphore.NewWeighted(maxLoad), pending: map[wire.Key]*call{}, transport: cmp.Or(config.Transport, Auto),
+		load: semaphore.NewWeighted(maxLoad), idle: make(chan func()), pending: map[wire.Key]*call{}, transport: cmp.Or(config.Transport, Auto),
 	}
 	if config.State != "" && header.Get("Authorization") == "" && target.User == nil {
 		c.tokens = oauth.NewTokens(config.State, target, c.client)
@@ -125,6 +127,9 @@ func (c *Conn) Write(p []byte) (int, error) {
 			return 0, err
 		}
 	}
+	// The caller's next step is a blocking read, behind which the calls would wait
+	// for another thread to wake.
+	runtime.Gosched()
 	return len(p), nil
 }
 
@@ -147,14 +152,34 @@ func (c *Conn) accept(frame []byte) error {
 	if message.Method == "initialize" || message.Method == "notifications/initialized" {
 		c.barrier = call.settled
 	}
-	go func() {
+	c.start(func() {
 		defer c.load.Release(weight)
 		if barrier != nil && message.Kind != wire.Reply {
 			<-barrier
 		}
 		c.run(call)
-	}()
+	})
 	return nil
+}
+
+// start runs work on an idle goroutine if there is one: its stack has already
+// grown to what net/http needs.
+func (c *Conn) start(work func()) {
+	select {
+	case c.idle <- work:
+		return
+	default:
+	}
+	go func() {
+		for {
+			work()
+			select {
+			case work = <-c.idle:
+			case <-c.writable.Done():
+				return
+			}
+		}
+	}()
 }
 
 // CloseWrite says that no more frames follow. Read ends once all calls have.
