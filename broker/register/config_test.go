@@ -99,10 +99,7 @@ func TestDifferentServersGetDifferentNames(t *testing.T) {
 		write(t, filepath.Join(home, project, "server.js"), nil)
 		config := must(Open(write(t, filepath.Join(home, project, ".mcp.json"), []byte(`{"mcpServers": {"db": `+command+`}}`))))
 		draft := config.Draft(dir, func(string) {})
-		flags := draft.Flags(0, nil, false)
-		if err := draft.Add(0, flags); err != nil {
-			t.Fatal(err)
-		}
+		flags := must(draft.Add(0, draft.Flags(0, nil, false)))
 		must(config.Save(must(draft.Text()), dir))
 		return flags.Last("name")
 	}

@@ -3,7 +3,6 @@ package register
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -67,14 +66,15 @@ func (d *Draft) Flags(index int, given Flags, reset bool) Flags {
 			d.warn(fmt.Sprintf("%s goes by %s in the policy and the log, so that it shares nothing with another server", e.Label(), name))
 		}
 	}
-	if flags = flags.Without("name"); name != "" {
-		flags = append(Flags{}.With("name", name), flags...)
+	if name != "" {
+		flags = flags.With("name", name)
 	}
 	if e.URL != "" {
-		if flags.Has(GrantFlags...) {
-			d.warn(e.Label() + " is remote, and no sandbox holds it; its grants are left out")
+		sandbox := append([]string{"isolate"}, GrantFlags...)
+		if flags.Has(sandbox...) {
+			d.warn(e.Label() + " is remote, and no sandbox holds it; grants and --isolate are left out")
 		}
-		return flags.Without(GrantFlags...)
+		return flags.Without(sandbox...)
 	}
 	names, err := e.EnvNames()
 	if err != nil {
@@ -85,19 +85,16 @@ func (d *Draft) Flags(index int, given Flags, reset bool) Flags {
 
 func isPosternsOwn(variable string) bool { return variable == "" || variable == "POSTERN_HOME" }
 
-// Add brokers an entry with the given flags.
-func (d *Draft) Add(index int, flags Flags) error {
+// Add brokers an entry with the given flags, and returns them in the order written.
+func (d *Draft) Add(index int, flags Flags) (Flags, error) {
 	e := d.config.Entries[index]
 	command, portable, err := d.config.command(e)
 	if d.config.Project != "" && !portable && len(d.wrappings) == 0 {
 		d.warn(fmt.Sprintf("postern is not on the entry's PATH, so it is named as %s, which a teammate may not have", command))
 	}
-	d.wrappings[index] = Wrapping{command, flags}
-	return err
+	d.wrappings[index] = Wrapping{command, flags.sorted()}
+	return d.wrappings[index].Flags, err
 }
-
-// Indexes returns the entries that were added.
-func (d *Draft) Indexes() []int { return slices.Sorted(maps.Keys(d.wrappings)) }
 
 // Text returns the config with the changes made, and warns of the ways that are
 // left to reach the same servers without Postern.

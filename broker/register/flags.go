@@ -1,6 +1,7 @@
 package register
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -103,6 +104,20 @@ var (
 	ToolFlags  = []string{"allow-tool", "ask-tool"}
 	GrantFlags = []string{"allow-read", "allow-write", "allow-host", "pass-env"}
 )
+
+// sorted gives flags one order however they came about, so that registering an
+// entry as it is changes nothing: the name, tools, grants, then the rest.
+func (f Flags) sorted() Flags {
+	order := slices.Concat([]string{"name"}, ToolFlags, GrantFlags)
+	slices.Reverse(order) // so that a flag which is not in it ranks lowest
+	flags := f.split()
+	slices.SortStableFunc(flags, func(a, b Flags) int {
+		nameA, _ := a.first()
+		nameB, _ := b.first()
+		return cmp.Or(slices.Index(order, nameB)-slices.Index(order, nameA), strings.Compare(nameA, nameB))
+	})
+	return slices.Concat(flags...)
+}
 
 // Override returns f with the changes that given asks for. Any tool replaces all
 // tools and any grant all grants, so that a narrower one never leaves a wider one

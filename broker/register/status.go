@@ -53,7 +53,7 @@ type Session struct {
 type Inventory struct {
 	State state.Dir
 	// DefaultName returns the name that serve derives for an expanded entry without --name.
-	DefaultName func(Entry) string
+	DefaultName func(Entry) (string, error)
 
 	report   Report
 	sessions map[string]map[string]audit.Glance // by folder of logs, then by server
@@ -104,7 +104,11 @@ func (v *Inventory) status(e Entry) Status {
 	e, _ = e.Expand(os.LookupEnv) // what has no value here is shown as it is
 	flags := e.ServeArgs
 	if s.Server = e.ServerName(); s.Server == "" {
-		s.Server = v.DefaultName(e)
+		var err error
+		if s.Server, err = v.DefaultName(e); err != nil {
+			s.Problem = err.Error()
+			return s
+		}
 	}
 	s.Tools, s.AskTools = flags.All("allow-tool"), flags.All("ask-tool")
 	saved := v.policy(pathFlag(e, "policy")).Server(s.Server)

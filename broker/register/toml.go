@@ -3,6 +3,7 @@ package register
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -31,14 +32,10 @@ type place struct {
 	lines  []span // each header and assignment that names it or lies under it
 }
 
+// maxTOMLKeys bounds a table, since go-toml compares each key with all before it.
+const maxTOMLKeys = 5000
+
 func parseTOML(text []byte) (*node, syntax, error) {
-	if err := toml.Unmarshal(text, new(struct{})); err != nil {
-		if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, column := fault.Position()
-			err = &jsonedit.SyntaxError{Line: line, Column: column, Cause: strings.TrimPrefix(fault.Error(), "toml: ")}
-		}
-		return nil, nil, err
-	}
 	root := &node{Kind: jsonedit.Object}
 	s := &tomlSyntax{text, map[*node]*place{root: {}}, map[memberID]*node{}}
 	section := []*node{root}
@@ -54,7 +51,18 @@ func parseTOML(text []byte) (*node, syntax, error) {
 		section = path
 		s.note(span{bytes.LastIndexByte(text[:key.start], '['), key.end + bytes.IndexByte(text[key.end:], ']') + 1}, path)
 	}
-	return root, s, parser.Error()
+	for table := range s.places {
+		if table.Kind == jsonedit.Object && len(table.Children) > maxTOMLKeys {
+			return nil, nil, jsonedit.ErrorAt(text, table.KeyStart, fmt.Sprintf("a table has more than %d keys", maxTOMLKeys))
+		}
+	}
+	// Decoding finds the parser's error again, with its place, and any repeated key.
+	err := toml.Unmarshal(text, new(struct{}))
+	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, column := fault.Position()
+		err = &jsonedit.SyntaxError{Line: line, Column: column, Cause: strings.TrimPrefix(fault.Error(), "toml: ")}
+	}
+	return root, s, err
 }
 
 func spanOf(n *unstable.Node) span { return span{int(n.Raw.Offset), int(n.Raw.Offset + n.Raw.Length)} }

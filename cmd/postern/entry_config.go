@@ -8,6 +8,7 @@ import (
 
 	"postern/broker/launch"
 	"postern/broker/register"
+	"postern/internal/environ"
 )
 
 // entryConfig describes the server of an expanded entry as `postern serve` would
@@ -27,6 +28,15 @@ func entryConfig(e register.Entry) (launch.Config, error) {
 	if err != nil {
 		return config, fmt.Errorf("its flags: %v", err) //nolint:errorlint // not a fault of this command line
 	}
-	config.Dir, config.Env, config.Headers = e.Dir, append(os.Environ(), e.Env...), e.Headers
+	config.Dir, config.Env, config.Headers = e.Dir, environ.Set(os.Environ(), e.Env...), e.Headers
 	return config, nil
+}
+
+// defaultName is [launch.DefaultName] for an expanded entry.
+func defaultName(e register.Entry) (string, error) {
+	config, err := entryConfig(e)
+	if err != nil {
+		return "", err
+	}
+	return launch.DefaultName(config)
 }

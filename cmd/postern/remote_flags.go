@@ -53,7 +53,7 @@ func (f *remoteFlags) check() error {
 
 // apply fills in the remote server, if there is one, from the flags and the environment.
 func (f *remoteFlags) apply(config *launch.Config) error {
-	config.URL, config.Transport = f.url, f.transport
+	config.URL, config.Transport, config.RemoteTimeout = f.url, f.transport, f.timeout
 	if err := f.check(); err != nil || !f.given() {
 		return err
 	}

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"postern/broker/register"
+	"postern/internal/cli"
+	"postern/internal/state"
+	"postern/internal/termtext"
+)
+
+func init() { commands = append(commands, newInit) }
+
+func newInit() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Find your MCP servers and put them behind Postern, one by one",
+		Long: `Init finds the configs of your MCP clients and walks through their servers. It
+starts none before you agree. Without a terminal it changes nothing, and prints
+the register command for each.`,
+		Example: "  postern init",
+		GroupID: groupStart,
+		Args:    cobra.NoArgs,
+	}
+	dryRun := cmd.Flags().Bool("dry-run", false, "print each change as a diff, and write nothing")
+	asJSON := cli.JSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		dir, err := state.Locate()
+		if err != nil {
+			return err
+		}
+		report, out := takeInventory(dir, nil), cmd.OutOrStdout()
+		report.Servers = slices.DeleteFunc(report.Servers, func(s register.Status) bool { return s.Config == "" })
+		if *asJSON {
+			return cli.PrintJSON(out, report)
+		}
+		for _, problem := range report.Problems {
+			cli.Notef("%s", problem)
+		}
+		exposed := slices.DeleteFunc(slices.Clone(report.Servers), func(s register.Status) bool { return s.Brokered })
+		fmt.Fprintf(out, "Found %s in your clients' configs; %d not brokered.\n", counted(len(report.Servers), "server"), len(exposed))
+		picker := newPicker(cmd)
+		for _, s := range exposed {
+			fmt.Fprintf(out, "\n%s\n", termtext.Line(fmt.Sprintf("%s, in %s's %s: %s", s.Name, s.Client, s.Config, s.Target)))
+			target := configFlags{path: s.Config, server: s.Name, scope: s.Scope, dryRun: *dryRun}
+			if s.Client == register.ClaudeCode && s.Scope == "" {
+				target.scope = "user"
+			}
+			switch {
+			case s.Problem != "":
+				fmt.Fprintln(out, "  It cannot be brokered:", termtext.Line(s.Problem))
+			case picker == nil:
+				fmt.Fprintln(out, "  postern register", termtext.Line(target.words().With("allow-tool", "TOOL").String()))
+			default:
+				if err := offer(cmd, &registration{target: target, picker: picker}); err != nil {
+					return err
+				}
+			}
+		}
+		if picker == nil && len(exposed) > 0 {
+			cli.Notef("nothing was changed. Run init in a terminal to pick tools from a list, or fill in TOOL above")
+		}
+		return nil
+	}
+	return cmd
+}
+
+// offer registers one server if the person agrees. Each is saved on its own, so
+// that a failure or Ctrl-C loses no earlier answer.
+func offer(cmd *cobra.Command, r *registration) error {
+	agreed, err := r.picker.confirm("Put it behind Postern? This starts it once, to list its tools.")
+	if agreed {
+		err = r.run(cmd)
+	}
+	if exit, reported := errors.AsType[*cli.ExitError](err); err != nil && !reported {
+		cli.Notef("%v", err)
+	} else if reported && exit.Err != nil {
+		return err
+	}
+	return nil
+}

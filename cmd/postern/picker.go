@@ -1,0 +1,94 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"postern/broker/launch"
+	"postern/broker/register"
+	"postern/internal/cli"
+	"postern/internal/termtext"
+	"postern/policy/scan"
+)
+
+// picker asks the person at the terminal what a server may do.
+type picker struct {
+	ctx context.Context
+	in  *bufio.Reader
+}
+
+// newPicker returns nil if nobody is there to ask.
+func newPicker(cmd *cobra.Command) *picker {
+	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stderr.Fd())) {
+		return nil
+	}
+	return &picker{cmd.Context(), bufio.NewReader(os.Stdin)}
+}
+
+var errNoInput = &cli.ExitError{Code: 1, Err: errors.New("stopped; nothing more was changed")}
+
+// confirm asks a question whose default answer is yes.
+func (p *picker) confirm(question string) (bool, error) {
+	fmt.Fprintf(os.Stderr, "%s [Y/n] ", termtext.Line(question))
+	line, err := p.in.ReadString('\n')
+	if err != nil {
+		return false, errNoInput
+	}
+	return slices.Contains([]string{"", "y", "yes"}, strings.ToLower(strings.TrimSpace(line))), nil
+}
+
+// pick starts the server as serve would, and returns flags with what the person ticks.
+func (p *picker) pick(e register.Entry, flags register.Flags) (register.Flags, error) {
+	fmt.Fprintln(os.Stderr, termtext.Line(fmt.Sprintf("Asking %s (%s) for its tools…", e.Label(), e.Target())))
+	e.ServeArgs = flags
+	e, err := e.Expand(os.LookupEnv)
+	if err != nil {
+		cli.Notef("%v; trying without", err)
+	}
+	var paths register.Checklist
+	if !flags.Has("allow-read", "allow-write") {
+		paths = register.ProposePaths(e)
+	}
+	tools, err := p.survey(e, paths.Flags())
+	if err != nil {
+		return nil, err
+	}
+	list := append(register.ProposeTools(tools, scan.Vet), paths...)
+	list.TickAs(flags)
+	fmt.Fprintln(os.Stderr, "Tools that call themselves read-only are ticked at first. What is not ticked stays closed.")
+	if err := list.Run(p.in, os.Stderr); errors.Is(err, register.ErrSkipped) {
+		return nil, err
+	} else if err != nil {
+		return nil, errNoInput
+	}
+	if e.URL == "" && !flags.Has("allow-host") {
+		fmt.Fprintln(os.Stderr, "It has no network. If it needs a host, 'postern status' will show which, and how to grant it.")
+	}
+	return append(flags.Without(register.ToolFlags...), list.Flags()...), nil
+}
+
+func (p *picker) survey(e register.Entry, grants register.Flags) ([][]byte, error) {
+	e.ServeArgs = append(e.ServeArgs, grants...)
+	config, err := entryConfig(e)
+	if err != nil {
+		return nil, err
+	}
+	ctx, stop := untilSignal(p.ctx)
+	defer stop()
+	_, catalog, err := launch.Survey(ctx, config)
+	switch {
+	case ctx.Err() != nil:
+		return nil, errNoInput
+	case err != nil:
+		return nil, fmt.Errorf("%w\nTo register it without starting it, name its tools with --allow-tool", err)
+	}
+	return catalog.Tools, nil
+}
