@@ -13,7 +13,7 @@ import (
 
 // startConfined forks the command. Between fork and exec the child gives up,
 // in this order, everything that the init keeps.
-func (s *supervisor) startConfined() error {
+func (s *supervisor) startConfined(mediated bool) error {
 	path, err := syscall.BytePtrFromString(s.path)
 	args, argsErr := syscall.SlicePtrFromStrings(s.args)
 	env, envErr := syscall.SlicePtrFromStrings(s.env)
@@ -49,13 +49,23 @@ func (s *supervisor) startConfined() error {
 	c.add("drop all capabilities", unix.SYS_CAPSET,
 		address(&c, &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}), address(&c, &[2]unix.CapUserData{}))
 	c.add("unblock signals", unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, address(&c, new(uint64)), 0, 8)
-	filter := compileFilter(syscallRules(s.plan))
+	filter := compileFilter(syscallRules(s.plan, mediated, mediated && canTakeSockets()))
+	var flags uintptr
+	if mediated {
+		flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER
+		if kernelIsAtLeast(5, 19) {
+			flags |= unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV // or a signal would repeat a call that the init has made
+		}
+	}
 	c.pinned.Pin(&filter[0])
-	c.add("enforce seccomp", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0,
+	c.add("enforce seccomp", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags,
 		address(&c, &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}))
 	c.add("run "+s.path+" in the sandbox", unix.SYS_EXECVE, address(&c, path), address(&c, &args[0]), address(&c, &env[0]))
 
-	s.command, _, err = c.start()
+	var listener int
+	if s.command, listener, err = c.start(); err == nil && mediated {
+		s.attend = append(s.attend, func() { s.mediate(listener) })
+	}
 	return err
 }
 

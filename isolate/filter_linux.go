@@ -15,6 +15,8 @@ func allow() verdict { return returns(unix.SECCOMP_RET_ALLOW) }
 
 func deny(errno unix.Errno) verdict { return returns(unix.SECCOMP_RET_ERRNO | uint32(errno)) }
 
+func askInit() verdict { return returns(unix.SECCOMP_RET_USER_NOTIF) }
+
 // Offsets in struct seccomp_data. Both architectures are little-endian, and
 // every argument that a rule tests is one of which the kernel reads 32 bits.
 const (

@@ -1,17 +1,17 @@
 package isolate
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
-	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"postern/internal/environ"
 )
 
 // start prepares the sandbox and starts the command in it.
@@ -40,7 +40,12 @@ func (s *supervisor) start() error {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return err
 	}
-	return s.startConfined()
+	err := s.startConfined(needsMediator(s.plan))
+	if errors.Is(err, unix.EBUSY) {
+		// A process can be under one mediator only, and a container manager may be it.
+		err = s.startConfined(false)
+	}
+	return err
 }
 
 func (s *supervisor) prepareNamespaces() error {
@@ -54,10 +59,20 @@ func (s *supervisor) prepareNamespaces() error {
 	if err := limitRootProcesses(s.limits.Processes); err != nil {
 		s.notify(Notice{NoticeUnguarded, "", "the process limit does not bind root here: " + err.Error()})
 	}
-	if _, err := enterView(s.mounts, s.limits); err != nil {
+	view, err := enterView(s.mounts, s.limits)
+	if err != nil {
 		return err
 	}
-	return s.prepareNetwork()
+	s.attend = append(s.attend, s.watchMemory)
+	return errors.Join(s.prepareNetwork(), s.guardGrants(view))
+}
+
+func (s *supervisor) guardGrants(v *view) error {
+	g, err := newGuard(s.plan, v, s.notify)
+	if g != nil {
+		s.attend, s.finish = append(s.attend, g.watch), append(s.finish, g.finish)
+	}
+	return err
 }
 
 // prepareTemp gives the landlock tier a folder for TMPDIR that lasts as long as the sandbox.
@@ -67,7 +82,7 @@ func (s *supervisor) prepareTemp() error {
 		return fmt.Errorf("cannot create the sandbox's temporary folder: %w", err)
 	}
 	s.mounts = append(s.mounts, mount{kind: mountTemp, path: realPath(temp)})
-	s.env = setenv(s.env, "TMPDIR="+temp)
+	s.env = environ.Set(s.env, "TMPDIR="+temp)
 	s.finish = append(s.finish, func() {
 		_ = filepath.WalkDir(temp, func(path string, entry fs.DirEntry, _ error) error {
 			if entry != nil && entry.IsDir() {
@@ -77,7 +92,7 @@ func (s *supervisor) prepareTemp() error {
 		})
 		os.RemoveAll(temp)
 	})
-	return nil
+	return s.guardGrants(nil)
 }
 
 // endDescendants returns when the init has no descendant left.
@@ -94,41 +109,22 @@ func (s *supervisor) endDescendants() {
 		// A child's id cannot be reused before it is reaped, so only children
 		// are killed. Theirs become the init's for the next round.
 		var killed []int
-		for pid, process := range processes() {
-			if process.parent != os.Getpid() {
+		for _, pid := range processIDs() {
+			if procValues(procFile(pid, "status"), "PPid:") != int64(os.Getpid()) {
 				continue
 			}
 			_ = unix.Kill(-pid, unix.SIGKILL) // the group that it leads, if any
 			if unix.Kill(pid, unix.SIGKILL) == nil {
 				killed = append(killed, pid)
-			} else {
-				return // it became another user's, as through sudo with no sandbox
 			}
+		}
+		if len(killed) == 0 {
+			return // what is left became another user's, as through sudo with no sandbox
 		}
 		for _, pid := range killed {
 			_, _ = unix.Wait4(pid, nil, unix.WALL, nil)
 		}
 	}
-}
-
-type processStat struct{ parent int }
-
-// processes returns the processes in /proc by id.
-func processes() map[int]processStat {
-	all := map[int]processStat{}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
-		// "PID (NAME) STATE PARENT …", where the process chooses NAME.
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > 1 {
-			all[pid] = processStat{atoi(string(fields[1]))}
-		}
-	}
-	return all
 }
 
 func (s *supervisor) notify(n Notice) { _ = s.send(msgNotice, []string{n.Kind, n.Path, n.Detail}) }

@@ -14,6 +14,7 @@
 package isolate
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -110,6 +111,9 @@ const (
 // Start runs the command, and returns once it is executing and the tier is
 // certain. The caller keeps its own copies of the three standard files.
 func Start(spec Spec) (*Process, error) {
+	if l := spec.Limits; min(l.Processes, l.Memory, l.OpenFiles, l.Tmp) < 0 {
+		return nil, errors.New("a limit cannot be negative")
+	}
 	if spec.Dir == "" {
 		dir, err := os.Getwd()
 		if err != nil {

@@ -112,13 +112,9 @@ func (r *ruleset) allowPath(path string, access uint64) error {
 // direction in which it has them open.
 func (r *ruleset) allowStandardFiles() error {
 	for fd := range 3 {
-		var stat unix.Stat_t
 		flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
-		if err = errors.Join(err, unix.Fstat(fd, &stat)); err != nil {
+		if err != nil {
 			return err
-		}
-		if stat.Mode&unix.S_IFMT == unix.S_IFDIR {
-			return errors.New("a folder as standard input or output would lead out of the sandbox")
 		}
 		access := uint64(unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE)
 		if flags&unix.O_ACCMODE == unix.O_RDONLY || fd == 0 {

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"postern/internal/environ"
 )
 
 // layout works out a sandbox's view of the files. Everything keeps its host
@@ -35,6 +37,12 @@ func newLayout(spec *Spec, p *plan) (*layout, error) {
 	if err := errors.Join(l.addGrants(spec.Read, mountRead), l.addGrants(spec.Write, mountWrite)); err != nil {
 		return nil, err
 	}
+	for _, path := range slices.Concat(spec.Read, spec.Write) {
+		_, links, _ := l.follow(path)
+		for _, link := range links {
+			l.protect(link.path) // or the command could choose what the next start grants
+		}
+	}
 	l.addSystem()
 	if err := l.addProgram(spec.Program); err != nil {
 		return nil, err
@@ -59,7 +67,7 @@ func (l *layout) add(m mount) {
 	}
 }
 
-// enclosing returns the mount that decides about path. Its path is "" if there is none.
+// enclosing is [plan.enclosing] for the mounts added so far.
 func (l *layout) enclosing(path string) mount {
 	for above := range upward(path) {
 		if kind, ok := l.kinds[above]; ok && kind > mountFolder {
@@ -171,7 +179,7 @@ func (l *layout) finish() (mounts []mount) {
 
 // searchPath returns the folders of PATH that hold something visible.
 func (l *layout) searchPath(spec *Spec) (dirs []string) {
-	host := filepath.SplitList(cmp.Or(getenv(spec.Env, "PATH"), defaultPath))
+	host := filepath.SplitList(cmp.Or(environ.Get(spec.Env, "PATH"), defaultPath))
 	for i, dir := range slices.Concat(spec.Program.Bin, host) {
 		target, _, err := l.follow(dir)
 		usable := i < len(spec.Program.Bin) || err == nil && l.visible(target) && filepath.Base(dir) != "shims"

@@ -27,6 +27,7 @@ func missing(p *plan) (absent []string) {
 	note(true, "the existence, size and times of files outside the grants are visible")
 	note(has(mountRead) || has(mountWrite), "a project's MCP configs and credential files inside a grant are not hidden")
 	note(has(mountWrite), "git hooks and other files that run code are writable inside a write grant")
+	note(true, "the memory limit holds for each process, not for all together")
 	note(true, "temporary files have no size limit")
 	note(os.Geteuid() == 0, "the process limit does not bind root")
 	return absent

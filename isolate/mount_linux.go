@@ -27,7 +27,7 @@ type placed struct {
 	kind mountKind
 	fd   int
 	// twin is a second copy of a write grant, out of sight beneath the first.
-	// See [view.pin].
+	// See [view.pinParents].
 	twin int
 }
 
@@ -186,6 +186,8 @@ func (v *view) place(m mount, source placed) error {
 		return nil
 	case m.kind == mountFile, m.kind == mountNoFile:
 		return v.coverFile(parent.fd, name, m)
+	case m.kind == mountWrite && m.path == "/":
+		source.twin = source.fd // nothing survives beneath the root
 	case m.kind == mountWrite:
 		if err := attach(source.twin, parent.fd, name); err != nil {
 			return err
@@ -233,37 +235,4 @@ func writeNew(dir int, name, content string, mode uint32) error {
 	}
 	_, err = unix.Write(fd, []byte(content))
 	return errors.Join(err, unix.Close(fd))
-}
-
-// coverFile mounts a file of the sandbox's own over one of the host's, if that exists.
-func (v *view) coverFile(dir int, name string, m mount) error {
-	dev, cover := v.placed["/dev"].fd, filepath.Base(noFile)
-	if m.kind == mountFile {
-		cover = strings.ReplaceAll(m.path, "/", ".")
-		if err := writeNew(dev, cover, m.data, 0o444); err != nil {
-			return err
-		}
-	}
-	if err := bindReadOnly(dev, cover, dir, name); !errors.Is(err, unix.ENOENT) {
-		return err
-	}
-	return nil
-}
-
-// bindReadOnly mounts one path on another. Mounts beneath the source keep their mode.
-func bindReadOnly(fromDir int, from string, toDir int, to string) error {
-	file, err := openExact(fromDir, from, unix.O_PATH|unix.O_NOFOLLOW)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(file)
-	tree, err := cloneOpen(file)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(tree)
-	if err := unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
-		return err
-	}
-	return attach(tree, toDir, to)
 }

@@ -51,6 +51,16 @@ const (
 	mountFile                      // a file with given content
 )
 
+// enclosing returns the mount that decides about a real path.
+func (p *plan) enclosing(path string) (longest mount) {
+	for _, m := range p.mounts {
+		if m.kind > mountFolder && len(m.path) > len(longest.path) && within(path, m.path) {
+			longest = m
+		}
+	}
+	return longest
+}
+
 // guardPlan is what the init needs to look after the inside of the grants.
 type guardPlan struct {
 	hidden   []string // real paths to hide whenever they exist

@@ -16,6 +16,7 @@ type Process struct {
 	// Fallback is why the full tier is not in force, and how to get it.
 	Fallback string
 
+	sees func(path string) bool
 	control
 	done chan struct{}
 	err  error
@@ -27,6 +28,10 @@ func (p *Process) Wait() error {
 	<-p.done
 	return p.err
 }
+
+// Sees reports whether an absolute path of the host leads to the same place for
+// the command. The file need not exist.
+func (p *Process) Sees(path string) bool { return p.sees == nil || p.sees(path) }
 
 // ExitError is a command's unsuccessful end.
 type ExitError struct {

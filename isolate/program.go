@@ -2,6 +2,7 @@ package isolate
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"postern/internal/environ"
 )
 
 // Program is a command and the files that it needs in order to start.
@@ -37,7 +40,7 @@ func Resolve(argv []string, dir string, env []string) (Program, error) {
 		return Program{}, err
 	}
 	r := resolver{dir: realPath(dir), env: env}
-	for _, home := range []string{getenv(env, "HOME"), os.Getenv("HOME")} {
+	for _, home := range []string{environ.Get(env, "HOME"), os.Getenv("HOME")} {
 		if filepath.IsAbs(home) {
 			r.homes = append(r.homes, realPath(home))
 		}
@@ -129,10 +132,7 @@ func (r *resolver) lookPath(name, except string) (string, error) {
 		}
 		return path, nil
 	}
-	search := getenv(r.env, "PATH")
-	if search == "" {
-		search = defaultPath
-	}
+	search := cmp.Or(environ.Get(r.env, "PATH"), os.Getenv("PATH"), defaultPath)
 	for _, dir := range filepath.SplitList(search) {
 		if filepath.IsAbs(dir) && filepath.Clean(dir) != except {
 			if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {

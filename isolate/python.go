@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"postern/internal/environ"
 )
 
 // virtualenvOf returns the virtualenv whose bin holds path, or "".
@@ -80,14 +82,14 @@ func (r *resolver) showUserSite() {
 	base := filepath.Join(r.homes[0], ".local")
 	if sites := sitePackages(base); len(sites) > 0 {
 		r.Show = append(r.Show, sites...)
-		r.Env = setenv(r.Env, "PYTHONUSERBASE="+base)
+		r.Env = environ.Set(r.Env, "PYTHONUSERBASE="+base)
 	}
 }
 
 // pythonModule handles "python -m module". One that is not in the working
 // folder or on PYTHONPATH came with the interpreter.
 func (r *resolver) pythonModule(interpreter, module string, args []string) {
-	for _, dir := range append([]string{r.dir}, filepath.SplitList(getenv(r.env, "PYTHONPATH"))...) {
+	for _, dir := range append([]string{r.dir}, filepath.SplitList(environ.Get(r.env, "PYTHONPATH"))...) {
 		path := filepath.Join(absolute(dir, r.dir), strings.ReplaceAll(module, ".", separator))
 		for _, script := range []string{filepath.Join(path, "__main__.py"), path + ".py"} {
 			if isFile(script) {

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/mod/semver"
+
+	"postern/internal/environ"
 )
 
 // unshim returns the program that a version manager's shim would start. The
@@ -50,7 +52,7 @@ func (r *resolver) unshimVersions(root, name string) (string, error) {
 	case "rbenv":
 		variable, file = "RBENV_VERSION", ".ruby-version"
 	}
-	choice := strings.ReplaceAll(getenv(r.env, variable), ":", "\n")
+	choice := strings.ReplaceAll(environ.Get(r.env, variable), ":", "\n")
 	for dir := range upward(r.dir) {
 		if choice == "" {
 			choice = readText(filepath.Join(dir, file))

@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"postern/internal/environ"
 )
 
 const receiveFlags = unix.MSG_CMSG_CLOEXEC
@@ -24,6 +26,11 @@ func socketPair() ([2]int, error) {
 // startConfined tries the full tier for real, and the landlock tier only if
 // the host refused that. A fault in the spec never weakens the sandbox.
 func startConfined(spec *Spec) (*Process, error) {
+	for _, file := range []*os.File{spec.Stdin, spec.Stdout, spec.Stderr} {
+		if info, err := file.Stat(); err == nil && info.IsDir() {
+			return nil, errors.New("a folder as standard input or output would lead out of the sandbox")
+		}
+	}
 	abi := landlockABI(spec.Assume)
 	if spec.Mode == Required && abi < abiRefer {
 		return nil, errors.New("--isolate=required, but this kernel lacks Landlock; " + landlockRemedy)
@@ -76,6 +83,10 @@ func startTier(spec *Spec, tier Tier, abi int) (*Process, error) {
 		return nil, err
 	}
 	p.Missing = missing(plan)
+	p.sees = func(path string) bool {
+		target, _, _ := walker{}.follow(path)
+		return plan.enclosing(target).kind.fromHost()
+	}
 	return p.run(spec, plan)
 }
 
@@ -104,7 +115,11 @@ func newPlan(spec *Spec, tier Tier, abi int) (*plan, error) {
 		}
 	}
 	p.mounts = l.finish()
-	p.env = setenv(spec.Env, spec.Program.Env...)
-	p.env = setenv(p.env, "HOME="+l.home, "TMPDIR=/tmp", "PATH="+strings.Join(l.searchPath(spec), ":"))
+	p.env = environ.Set(spec.Env, spec.Program.Env...)
+	p.env = environ.Set(p.env, "HOME="+l.home, "TMPDIR=/tmp", "PATH="+strings.Join(l.searchPath(spec), ":"))
+	if tier == Landlock {
+		// Git gives up on a system configuration that it can see and not read.
+		p.env = environ.Set(p.env, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1")
+	}
 	return p, nil
 }

@@ -90,8 +90,9 @@ var forbiddenCalls = []uintptr{
 	unix.SYS_OPEN_BY_HANDLE_AT,
 }
 
-// syscallRules returns the filter's rules for a plan.
-func syscallRules(p *plan) *rules {
+// syscallRules returns the filter's rules for a plan. What the init cannot
+// mediate, it not being allowed to take sockets or at all, is refused instead.
+func syscallRules(p *plan, mediated, takesSockets bool) *rules {
 	var r rules
 	refuse := deny(unix.EPERM)
 	r.set(allow(), slices.Concat(ordinaryCalls, legacyCalls)...)
@@ -99,12 +100,15 @@ func syscallRules(p *plan) *rules {
 	// A filter cannot read clone3's flags. It stays unknown, and libc uses clone.
 	r.set(ifArg(0, namespaces|unix.CLONE_NEWCGROUP, []uint32{0}, allow(), refuse), unix.SYS_CLONE)
 	r.set(ifArg(1, wholeArg, forbiddenIoctls, refuse, allow()), unix.SYS_IOCTL)
-	r.setSockets(p)
+	r.setSockets(p, takesSockets)
 	if p.tier == Full {
 		r.set(allow(), slices.Concat(metadataCalls, legacyMetadataCalls, legacyTimeCalls, attributeCalls, ipcCalls)...)
 		return &r
 	}
 	r.set(refuse, slices.Concat(metadataCalls, legacyMetadataCalls, legacyTimeCalls, ipcCalls)...)
+	if mediated {
+		r.set(askInit(), slices.Concat(metadataCalls, legacyMetadataCalls)...)
+	}
 	r.set(deny(unix.ENOTSUP), attributeCalls...)
 	r.set(ifArg(0, wholeArg, []uint32{0}, allow(), refuse), unix.SYS_PRLIMIT64) // of this process only
 	if p.abi < abiTruncate {
@@ -127,14 +131,21 @@ var forbiddenIoctls = []uint32{
 const fsSetAttributes = 0x401c5820 // FS_IOC_FSSETXATTR
 
 // setSockets allows the kinds of socket that cannot reach the host.
-func (r *rules) setSockets(p *plan) {
+func (r *rules) setSockets(p *plan, takesSockets bool) {
 	const typeMask = 0xf
 	refuse := deny(unix.EACCES)
 	local, pair := allow(), allow()
 	if p.abi < abiUnixSocket {
-		// A pair of streams is connected for good. A datagram socket can send to any path.
+		// A stream has to connect, but a datagram socket can send to any path.
 		pair = ifArg(1, typeMask, []uint32{unix.SOCK_STREAM, unix.SOCK_SEQPACKET}, allow(), refuse)
-		local = refuse
+		switch local = pair; {
+		case p.tier == Full && !takesSockets, p.openNetwork:
+			local = refuse // connect has to stay open for TCP
+		case takesSockets:
+			r.set(askInit(), unix.SYS_CONNECT)
+		default:
+			r.set(refuse, unix.SYS_CONNECT)
+		}
 	}
 	other := refuse
 	if p.tier == Full || p.openNetwork {

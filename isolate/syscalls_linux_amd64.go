@@ -19,3 +19,14 @@ var (
 	legacyMetadataCalls = []uintptr{unix.SYS_CHMOD, unix.SYS_CHOWN, unix.SYS_LCHOWN}
 	legacyTimeCalls     = []uintptr{unix.SYS_UTIME, unix.SYS_UTIMES, unix.SYS_FUTIMESAT}
 )
+
+func decodeLegacyChange(number uintptr, a [6]uint64) change {
+	c := change{what: unix.SYS_FCHOWNAT, dir: workingFolder, path: a[0], values: [2]uint64{a[1], a[2]}}
+	switch number {
+	case unix.SYS_CHMOD:
+		c.what = unix.SYS_FCHMODAT
+	case unix.SYS_LCHOWN:
+		c.flags = unix.AT_SYMLINK_NOFOLLOW
+	}
+	return c
+}

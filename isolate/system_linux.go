@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"postern/internal/environ"
 )
 
 // settings are the parts of /etc that ordinary programs need. The rest is left
@@ -106,7 +108,7 @@ func (l *layout) addPrivateSystem() {
 // account returns the caller's name, and the real paths of its home as the
 // environment and as /etc/passwd have it. Package os/user would need cgo.
 func account(env []string) (name string, homes []string) {
-	candidates := []string{os.Getenv("HOME"), getenv(env, "HOME")}
+	candidates := []string{os.Getenv("HOME"), environ.Get(env, "HOME")}
 	passwd, _ := os.ReadFile("/etc/passwd")
 	for line := range strings.Lines(string(passwd)) {
 		if fields := strings.Split(line, ":"); len(fields) == 7 && fields[2] == strconv.Itoa(os.Geteuid()) {

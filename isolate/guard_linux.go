@@ -1,0 +1,262 @@
+package isolate
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// The bounds on the search of the grants, which goes level by level.
+const (
+	searchBeforeStart = 20_000    // folder entries
+	searchInAll       = 2_000_000 // folder entries
+	folderCost        = 10        // opening one takes as long as this many entries
+	mostWatches       = 8192      // they come out of an allowance that all the user's programs share
+	mostNotices       = 100
+)
+
+// guard looks after the inside of the grants. It hides secrets, makes code
+// files read-only, and goes on watching, because a mount is lost when the host
+// replaces the file beneath it, and cannot be put on a name that does not exist.
+//
+// The landlock tier has no view to change. There the guard only reports.
+type guard struct {
+	*plan
+	view   *view
+	notify func(Notice)
+
+	mu       sync.Mutex
+	watcher  watcher
+	queue    []folder
+	budget   int
+	started  *unix.Timespec  // nil until the command runs
+	known    map[string]bool // code files from before the command could write; false once removed
+	reported map[string]bool
+}
+
+type folder struct {
+	path  string
+	fresh bool // it appeared, or got this name, while the command ran
+	code  bool // it is a code file or lies in one, and is not granted by name
+}
+
+// newGuard protects as much as it can search quickly. It returns nil if there is nothing to guard.
+func newGuard(p *plan, v *view, notify func(Notice)) (*guard, error) {
+	g := &guard{plan: p, view: v, notify: notify, known: map[string]bool{}, reported: map[string]bool{}}
+	if g.enqueueGrants(); len(g.queue) == 0 {
+		return nil, nil
+	}
+	g.watcher = newWatcher(v == nil)
+	for _, m := range p.mounts {
+		if m.kind > mountFolder && v != nil {
+			if err := v.pinParents(m.path); err != nil {
+				return nil, fmt.Errorf("cannot keep the folders above %s in place: %w", m.path, err)
+			}
+		}
+	}
+	// The places known by path come first, however wide the grant.
+	for _, path := range slices.Concat(p.guard.hidden, p.guard.readOnly) {
+		grant := p.enclosing(filepath.Dir(path))
+		for above := range upward(filepath.Dir(path)) {
+			if g.guards(grant.kind) && within(above, grant.path) && !slices.Contains(g.queue, folder{path: above}) {
+				g.queue = append(g.queue, folder{path: above})
+			}
+		}
+	}
+	slices.SortFunc(g.queue, func(a, b folder) int { return strings.Compare(a.path, b.path) })
+	if err := g.search(searchBeforeStart, len(g.queue)); err != nil {
+		return nil, err
+	}
+	if len(g.queue) > 0 {
+		g.warnWide(g.queue[0].path)
+	}
+	g.started = new(unix.Timespec)
+	return g, unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, g.started)
+}
+
+func (g *guard) guards(kind mountKind) bool {
+	return kind == mountWrite || kind == mountRead && g.view != nil
+}
+
+func (g *guard) enqueueGrants() {
+	g.queue, g.budget = nil, searchInAll
+	for _, m := range g.mounts {
+		if g.guards(m.kind) {
+			g.queue = append(g.queue, folder{path: m.path})
+		}
+	}
+}
+
+// search takes folders from the queue until it has seen so many entries and so many folders.
+func (g *guard) search(entries, folders int) (err error) {
+	for until := g.budget - entries; len(g.queue) > 0 && (g.budget > until || folders > 0); folders-- {
+		next := g.queue[0]
+		g.queue = g.queue[1:]
+		err = errors.Join(err, g.searchFolder(next))
+	}
+	if len(g.queue) > 0 && g.budget <= 0 {
+		g.warnWide(g.queue[0].path)
+		g.queue = nil
+	}
+	return err
+}
+
+func (g *guard) searchFolder(dir folder) error {
+	g.budget -= folderCost
+	// The watch comes first, so that no entry slips in unseen.
+	if err := g.watcher.add(dir); errors.Is(err, errNoWatch) {
+		g.warnWide(dir.path)
+	}
+	entries, err := readFolder(dir.path)
+	if errors.Is(err, fs.ErrPermission) && ownedByCaller(dir.path) {
+		// The command could unlock it again, and find all inside unguarded.
+		if dir.fresh || g.view == nil {
+			g.report(Notice{NoticeUnguarded, dir.path, dir.path + " cannot be listed, so nothing in it is watched"})
+			return nil
+		}
+		g.report(Notice{NoticeUnguarded, dir.path, dir.path + " is hidden, since its mode keeps Postern from checking it; 'chmod u+rx' shows it"})
+		return g.view.hide(dir.path)
+	}
+	g.budget -= len(entries)
+	err = nil
+	for _, entry := range entries {
+		err = errors.Join(err, g.visit(dir, entry.Name(), entry.Type()))
+	}
+	return err
+}
+
+func readFolder(path string) ([]fs.DirEntry, error) {
+	fd, err := openExact(unix.AT_FDCWD, path+"/.", unix.O_RDONLY|unix.O_DIRECTORY)
+	if err != nil {
+		return nil, err
+	}
+	dir := os.NewFile(uintptr(fd), path)
+	defer dir.Close()
+	return dir.ReadDir(-1)
+}
+
+func ownedByCaller(path string) bool {
+	var stat unix.Stat_t
+	return unix.Lstat(path, &stat) == nil && int(stat.Uid) == os.Geteuid()
+}
+
+// visit handles one entry of a folder in a grant.
+func (g *guard) visit(dir folder, name string, kind fs.FileMode) (err error) {
+	path := strings.TrimSuffix(dir.path, "/") + "/" + name
+	secret := slices.Contains(g.guard.hidden, path) || isSecret(path)
+	code := slices.Contains(g.guard.readOnly, path) || runsCode(path, kind.IsDir())
+	link := kind&fs.ModeSymlink != 0
+	if !secret && !code && !dir.code && !kind.IsDir() {
+		return nil
+	}
+	grant := g.enclosing(path)
+	if grant.path == path && (grant.kind.fromHost() || !secret) {
+		return nil // granted by name, or the sandbox's own
+	}
+	if grant.path == path {
+		grant = g.enclosing(dir.path)
+	}
+	if grant.kind == mountWrite && (code && !dir.code || dir.code && g.view == nil) {
+		err = g.guardCode(path, dir.fresh, secret && !link)
+	}
+	switch {
+	case g.view != nil && secret && !link:
+		return errors.Join(err, g.view.hide(path))
+	case g.view != nil && link && !dir.fresh:
+		return errors.Join(err, g.guardTarget(path, secret))
+	case kind.IsDir() && !isBulk(path):
+		next := folder{path, dir.fresh, dir.code || code}
+		if dir.fresh {
+			return errors.Join(err, g.searchFresh(next))
+		}
+		g.queue = append(g.queue, next)
+	}
+	return err
+}
+
+// searchFresh searches a new folder ahead of the queue.
+func (g *guard) searchFresh(dir folder) error {
+	if g.watcher.full() {
+		g.warnWide(dir.path)
+		if g.budget <= 0 {
+			return nil
+		}
+	}
+	return g.searchFolder(dir)
+}
+
+// guardCode makes a code file read-only, or reports it if the command may
+// have written it. A new one stays writable, or "git init" could not finish.
+func (g *guard) guardCode(path string, fresh, willHide bool) error {
+	present, known := g.known[path]
+	protected := present && g.view != nil // then only the host can have replaced it
+	if !protected && (fresh || g.changedSinceStart(path)) {
+		if g.reportCode(path); !known {
+			return nil
+		}
+	}
+	g.known[path] = true
+	if g.view == nil || willHide {
+		return nil
+	}
+	return g.view.protect(path)
+}
+
+func (g *guard) changedSinceStart(path string) bool {
+	var stat unix.Stat_t
+	return g.started != nil && unix.Lstat(path, &stat) == nil && stat.Ctim.Nano() > g.started.Nano()
+}
+
+// guardTarget gives what a link leads to the care that the link's name calls for.
+func (g *guard) guardTarget(link string, secret bool) (err error) {
+	paths := []string{link}
+	if codeParents().match(link) && !codeEndings().match(link) {
+		paths = nil
+		for _, name := range codeFileNames() {
+			if strings.HasSuffix(link, "/"+filepath.Dir(name)) {
+				paths = append(paths, link+"/"+filepath.Base(name))
+			}
+		}
+	}
+	for _, path := range paths {
+		target, _, missing := walker{}.follow(path)
+		switch grant := g.enclosing(target); {
+		case missing != nil || grant.path == target:
+		case (secret || isSecret(path)) && g.guards(grant.kind):
+			g.guard.hidden = append(g.guard.hidden, target)
+			err = errors.Join(err, g.view.hide(target))
+		case grant.kind == mountWrite && !g.known[target]:
+			g.guard.readOnly = append(g.guard.readOnly, target)
+			err = errors.Join(err, g.guardCode(target, false, false))
+		}
+	}
+	return err
+}
+
+func (g *guard) reportCode(path string) {
+	g.report(Notice{NoticeCodeFile, path, path + " was created or changed where the sandbox can write, and other programs take orders from it; check it before you work there"})
+}
+
+func (g *guard) warnWide(path string) {
+	grant := g.enclosing(path).path
+	g.report(Notice{NoticeUnguarded, grant, grant + " is too large to guard all at once: MCP configs and git hooks deep inside it " +
+		"are protected late, and new ones there may go unnoticed; a narrower grant avoids this"})
+}
+
+// report sends a notice once for each path.
+func (g *guard) report(n Notice) {
+	if g.reported[n.Path] || len(g.reported) > mostNotices {
+		return
+	}
+	if g.reported[n.Path] = true; len(g.reported) > mostNotices {
+		n = Notice{NoticeUnguarded, "", fmt.Sprintf("more than %d files in the grants need a look; no more are reported", mostNotices)}
+	}
+	g.notify(n)
+}
