@@ -6,6 +6,7 @@
 package register
 
 import (
+	"bytes"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -49,6 +50,14 @@ func Open(path string) (*Config, error) {
 	config, err := Config{File: file, Client: client, Project: project}.with(file.Text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	var starts []int
+	offset := 0
+	for line := range bytes.Lines(file.Text) {
+		starts, offset = append(starts, offset), offset+len(line)
+	}
+	for i, e := range config.Entries {
+		config.Entries[i].Line, _ = slices.BinarySearch(starts, e.shape.entry.KeyStart+1)
 	}
 	return config, nil
 }

@@ -30,6 +30,14 @@ func TestDiscoverFindsAndIdentifiesEveryClient(t *testing.T) {
 	}
 }
 
+func TestEntryHasItsLineAndApprovals(t *testing.T) {
+	text := "{\"mcpServers\": {\"a\": {\"trust\": true},\r\n\n\"b\": {\"autoApprove\": [\"x\"], \"alwaysAllow\": [\"y\"]}}}"
+	entries := must(Load(write(t, filepath.Join(t.TempDir(), "c.json"), []byte(text))))
+	if got := fmt.Sprint(entries[0].Line, entries[0].AutoApproved, entries[1].Line, entries[1].AutoApproved); got != "1 [*] 3 [x y]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestBadConfigsNameLineColumnAndCause(t *testing.T) {
 	for _, c := range [][3]string{
 		{"a.json", "{\"mcpServers\": {\n \"a\": {\"command\": \"x\"},\n \"a\": {}}}", `line 3, column 2: "a" appears twice`},

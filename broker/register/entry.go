@@ -20,10 +20,13 @@ type Entry struct {
 	Name     string
 	Client   Client
 	Path     string // of the config
+	Line     int    // of its name, from 1
 	Project  string // the folder of the project that the entry is for, if any
 	Local    bool   // in a local scope of Claude Code: for Project, but in the user's file
 	Disabled bool
 	Problem  string // why it can be neither started nor brokered; empty if it can
+
+	AutoApproved []string // tools that the client calls without asking; "*" for all
 
 	Argv    []string
 	Dir     string
@@ -76,6 +79,12 @@ func (c *Config) readEntry(n *node, list serverList) Entry {
 	e.Env = pairs(e.shape.env, "=")
 	for _, name := range n.Get("env_vars").Elements() {
 		e.Forward = append(e.Forward, cmp.Or(name.Get("name"), name).String())
+	}
+	for _, tool := range slices.Concat(n.Get("autoApprove").Elements(), n.Get("alwaysAllow").Elements()) {
+		e.AutoApproved = append(e.AutoApproved, tool.Text)
+	}
+	if n.Get("trust").String() == "true" {
+		e.AutoApproved = []string{"*"}
 	}
 	if e.Problem = e.shape.problem(); e.Problem != "" {
 		return e

@@ -25,6 +25,7 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 
+	"postern/broker/mirror"
 	"postern/broker/remote/endpoint"
 	"postern/broker/remote/oauth"
 	"postern/broker/wire"
@@ -112,7 +113,7 @@ func Dial(config Config) (*Conn, error) {
 	c.ctx, c.stop = context.WithCancelCause(context.Background())
 	c.writable, c.stopWriting = context.WithCancel(c.ctx)
 	c.output, c.emitter = io.Pipe()
-	c.params.byTool = map[string][]param{}
+	c.params.byTool = map[string][]mirror.Param{}
 	return c, nil
 }
 

@@ -5,22 +5,22 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"postern/broker/mirror"
 	"postern/broker/remote/endpoint"
 	"postern/broker/remote/oauth"
 	"postern/broker/wire"
 	"postern/internal/termtext"
 )
 
-// The errors that only a stateless server gives.
+// More errors that only a stateless server gives.
 const (
-	codeHeaderMismatch     = "-32020"
-	codeMissingCapability  = "-32021"
-	codeUnsupportedVersion = "-32022"
-	codeMethodNotFound     = "-32601"
+	codeMissingCapability  = -32021
+	codeUnsupportedVersion = -32022
 )
 
 // A refusal is an HTTP answer that is not a success.
@@ -41,12 +41,15 @@ func (r *refusal) Error() string {
 
 func (r *refusal) Is(target error) bool { return r.sessionEnded && target == errSessionEnded }
 
-func (r *refusal) code() string { return string(wire.Get(r.rpc, "code")) }
+func (r *refusal) code() int {
+	code, _ := strconv.Atoi(string(wire.Get(r.rpc, "code")))
+	return code
+}
 
 // suggestsSSE reports whether a server of the older transport would answer a POST so.
 func (r *refusal) suggestsSSE() bool {
 	switch r.code() {
-	case codeHeaderMismatch, codeMissingCapability, codeUnsupportedVersion, codeMethodNotFound:
+	case mirror.CodeMismatch, codeMissingCapability, codeUnsupportedVersion, wire.CodeMethodNotFound:
 		return false
 	}
 	return r.status == http.StatusBadRequest || r.status == http.StatusNotFound || r.status == http.StatusMethodNotAllowed
@@ -82,7 +85,7 @@ func (s *session) readRefusal(response *http.Response, tokenErr error) *refusal 
 			r.detail = termtext.Clip(string(oneLine(body)), 200)
 		}
 		// The protocol says 404. Servers built on the SDK's examples say 400 and why.
-		unknown := r.status == http.StatusNotFound && r.code() != codeMethodNotFound && response.Request.Method == http.MethodPost ||
+		unknown := r.status == http.StatusNotFound && r.code() != wire.CodeMethodNotFound && response.Request.Method == http.MethodPost ||
 			r.status == http.StatusBadRequest && bytes.Contains(bytes.ToLower(body), []byte("session id"))
 		r.sessionEnded = unknown && (s.onStream || s.id.Load() != nil)
 	}

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"postern/broker/mirror"
 	"postern/broker/wire"
 )
 
@@ -36,7 +37,7 @@ func (c *Conn) newSession() *session {
 func (s *session) live() bool { return s != nil && s.ctx.Err() == nil }
 
 func (s *session) setVersion(version string) {
-	if isVisibleASCII(version) && version != "" {
+	if mirror.IsToken(version) {
 		s.version.Store(&version)
 	}
 }
