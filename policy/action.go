@@ -47,19 +47,18 @@ const (
 	Hook
 )
 
-// ToolCall is the method of a call. An Action with no method is one too.
+// ToolCall is the method of a call. An Action with a tool and no method is one too.
 const ToolCall = "tools/call"
 
 // Action is one thing that an agent or a server wants to do.
 type Action struct {
-	Origin       Origin
-	Server       string // empty for an agent's built-in tool
-	Method       string
-	Tool         string
-	FromServer   bool
-	Notification bool   // it has no id
-	Arguments    []byte // valid JSON, or empty
-	Dir          string // where relative paths start
+	Origin     Origin
+	Server     string // empty for an agent's built-in tool
+	Method     string
+	Tool       string
+	FromServer bool
+	Arguments  []byte // valid JSON, or empty
+	Dir        string // where relative paths start
 
 	Scopes   []string         // of a gateway token; nil means that scopes do not apply
 	Hosts    []string         // hosts that the caller found, beyond the URLs in Arguments
@@ -68,7 +67,9 @@ type Action struct {
 }
 
 // IsCall reports whether the action runs a tool.
-func (a *Action) IsCall() bool { return !a.FromServer && (a.Method == ToolCall || a.Method == "") }
+func (a *Action) IsCall() bool {
+	return !a.FromServer && (a.Method == ToolCall || a.Method == "" && a.Tool != "")
+}
 
 // Decision is a verdict with its grounds.
 type Decision struct {

@@ -77,7 +77,7 @@ func compares(bound *number, accept func(order int) bool) condition {
 
 func matchesGlob(g glob) condition {
 	return onString(func(v *value) fit {
-		all := !slices.ContainsFunc(v.readings(), func(s string) bool { return !g.match(s) })
+		all := !slices.ContainsFunc(v.readings(), func(s string) bool { return !g.match(s) && !g.match(expandHome(s)) })
 		return fitOf(all, g.match(v.text) || slices.ContainsFunc(v.readings(), g.matchFold) || slices.ContainsFunc(v.asPaths(), g.matchFold))
 	})
 }

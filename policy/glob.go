@@ -46,7 +46,10 @@ func (g *glob) expand(text string) error {
 	if len(*g) == maxGlobChoices {
 		return fmt.Errorf("it has more than %d choices", maxGlobChoices)
 	}
-	text = unslash(strings.ReplaceAll(text, "[!", "[^"))
+	if strings.Contains(text, "[") { // what a shell accepts, in path.Match's spelling
+		text = strings.NewReplacer(`\[`, `\[`, `\-`, `\-`, "[!-", `[^\-`, "[^-", `[^\-`, "[!", "[^", "[-", `[\-`, "-]", `\-]`).Replace(text)
+	}
+	text = unslash(text)
 	*g = append(*g, text)
 	_, err := path.Match(text, "")
 	return err

@@ -1,11 +1,12 @@
 package policy
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"strings"
+
+	"postern/internal/jsonedit"
 )
 
 // layer is one policy file, or the command line.
@@ -36,7 +37,7 @@ func loosening(change func(*Policy)) func(*Policy, bool) bool {
 	}
 }
 
-func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte{'\n'}) }
+func lineAt(text []byte, offset int) int { return jsonedit.ErrorAt(text, offset, "").Line }
 
 func hashLayers(layers []*layer) string {
 	sum := sha256.New()

@@ -30,10 +30,7 @@ var (
 // pass during a halt or while the policy is broken, so that the client is
 // still there when that ends.
 func (a *Action) IsUpkeep() bool {
-	switch {
-	case a.Notification && strings.HasPrefix(a.Method, "notifications/"):
-		return true
-	case a.FromServer:
+	if a.FromServer {
 		return a.Method == "ping" || a.Method == "roots/list"
 	}
 	return slices.Contains(upkeep, a.Method)
@@ -57,8 +54,7 @@ func (p *Policy) decideMethod(a *Action) Decision {
 	case strings.EqualFold(loose, ToolCall), strings.EqualFold(loose, sampling), strings.EqualFold(loose, "tools/list"):
 		// A lenient peer would take it for the real method, which no flag may get past its own check.
 		return refuse("unknown-method", fmt.Sprintf("The method %s is misspelt or sent the wrong way.", name), "")
-	case a.Notification:
-		return Decision{Rule: "protocol"}
+	case a.Method == "":
 	case slices.ContainsFunc(p.methods, func(g glob) bool { return g.match(a.Method) }):
 		return Decision{Rule: "methods.allow"}
 	}

@@ -75,6 +75,12 @@ func (r *reader) rule(n node) *rule {
 				r.fail(n, "bad pattern: %v", err)
 			}
 			tests++
+		case "at_most":
+			entry.condition = compares(r.number(n), func(order int) bool { return order <= 0 })
+			tests++
+		case "above":
+			entry.condition = compares(r.number(n), func(order int) bool { return order > 0 })
+			tests++
 		default:
 			entry.condition = r.condition(key, n)
 			tests++
@@ -108,11 +114,9 @@ func (r *reader) condition(key string, n node) condition {
 		case "equals", "not_equals":
 			c = r.equals(n)
 		case "glob", "not_glob":
-			c = matchesGlob(r.glob(n))
+			c = matchesGlob(withHome(r.glob(n)))
 		case "inside", "outside":
 			c = inside(r.folder(n))
-		default:
-			c = compares(r.number(n), func(order int) bool { return order <= 0 })
 		}
 		choices = append(choices, c)
 	}
@@ -120,7 +124,7 @@ func (r *reader) condition(key string, n node) condition {
 		r.fail(n, "this cannot be empty")
 	}
 	switch key {
-	case "not_equals", "not_glob", "outside", "above":
+	case "not_equals", "not_glob", "outside":
 		return not(anyOf(choices))
 	}
 	return anyOf(choices)

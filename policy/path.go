@@ -155,3 +155,13 @@ func leadsAnywhere(p string) bool {
 	}
 	return below(p, "..") || below(p, "/dev/fd") || strings.HasPrefix(p, "~") || strings.HasPrefix(p, "$")
 }
+
+// withHome lets a glob that starts with ~/ match the full path too.
+func withHome(g glob) glob {
+	for _, pattern := range g {
+		if rest, found := strings.CutPrefix(pattern, "~"+slash); found {
+			g = append(g, unslash(filepath.ToSlash(expandHome("~"))+"/")+rest)
+		}
+	}
+	return g
+}

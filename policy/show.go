@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -55,7 +54,7 @@ func (l *layer) describe() []Setting {
 	for i, s := range l.settings {
 		settings[i] = Setting{Key: s.key, Value: compact(l.text[s.start:s.end]), Source: l.path}
 		if l.path != commandLine {
-			line += bytes.Count(l.text[counted:s.start], []byte{'\n'})
+			line += lineAt(l.text[counted:], s.start-counted) - 1
 			settings[i].Line, counted = line, s.start
 		}
 	}

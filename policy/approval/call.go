@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -76,6 +77,8 @@ func (c Call) Title() string {
 	return title
 }
 
+const maxIndentedValues = 200
+
 // ShowArguments returns all the arguments as indented JSON that is safe for a
 // terminal. Needless escapes are undone, so that they cannot hide a word.
 func (c Call) ShowArguments() string {
@@ -83,7 +86,12 @@ func (c Call) ShowArguments() string {
 	if len(value) == 0 {
 		return "{}"
 	}
-	if value.Format(jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) != nil {
+	options := []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
+	// Indenting deep or huge values would bury what matters under blank space.
+	if bytes.Count(value, []byte(","))+bytes.Count(value, []byte("["))+bytes.Count(value, []byte("{")) <= maxIndentedValues {
+		options = append(options, jsontext.WithIndent("  "))
+	}
+	if value.Format(options...) != nil {
 		return termtext.Line(string(c.Arguments))
 	}
 	return strings.TrimSpace(string(termtext.JSON(value)))

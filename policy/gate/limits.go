@@ -24,7 +24,7 @@ func (g *Gate) limit(p *policy.Policy, a *policy.Action, n uint32) policy.Decisi
 	if !a.IsCall() || p.Limits == (policy.Limits{PerMinute: policy.Unlimited, PerDay: policy.Unlimited}) {
 		return policy.Decision{}
 	}
-	d, err := g.counters.count(p.Limits, n, time.Now())
+	d, err := g.counters.count(p.Limits, n, time.Now)
 	if err != nil {
 		return policy.Decision{
 			Verdict: policy.Deny, Rule: "limits",
@@ -46,7 +46,7 @@ type counters struct {
 
 func (c *counters) path() string { return c.state.Path("limits", state.FileName(c.tenant)) }
 
-func (c *counters) count(limits policy.Limits, n uint32, now time.Time) (policy.Decision, error) {
+func (c *counters) count(limits policy.Limits, n uint32, clock func() time.Time) (policy.Decision, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	file, err := c.open()
@@ -63,6 +63,7 @@ func (c *counters) count(limits policy.Limits, n uint32, now time.Time) (policy.
 	if !t.decode(buffer[:size]) {
 		return policy.Decision{}, errors.New("their file is damaged or from a newer Postern")
 	}
+	now := clock() // under the lock, or a slow process would seem to set it back
 	for i, w := range []struct {
 		name  string
 		span  time.Duration
@@ -71,6 +72,7 @@ func (c *counters) count(limits policy.Limits, n uint32, now time.Time) (policy.
 		step := w.span / (slots - 1)
 		rewound := t[i].advance(now.UnixNano() / int64(step))
 		if wait := t[i].slotsUntilBelow(w.limit); wait > 0 {
+			var err error
 			if rewound {
 				_, err = file.WriteAt(t.encode(buffer[:0]), 0)
 			}
