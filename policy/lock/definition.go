@@ -52,9 +52,9 @@ func parseTool(definition []byte) (name string, compact jsontext.Value, err erro
 
 // canonical is the same for texts that differ only in key order, spacing and
 // the spelling of strings and fractions. Integers keep all their digits.
-func canonical(value jsontext.Value, options ...jsontext.Options) jsontext.Value {
+func canonical(value jsontext.Value) jsontext.Value {
 	out := value.Clone()
-	if out.Canonicalize(append(options, jsontext.CanonicalizeRawInts(false), lenient())...) != nil {
+	if out.Canonicalize(jsontext.CanonicalizeRawInts(false), lenient()) != nil {
 		return value
 	}
 	return out

@@ -17,9 +17,7 @@ import (
 // Options adjust a [Guard]. Each may be nil.
 type Options struct {
 	OnNew func() policy.OnNew // nil holds new tools
-	// Vet says why a tool must not be pinned unseen, or returns "". See [Vet].
-	Vet  func(definition []byte) (finding string)
-	Warn func(string) // tells the user, never the model, what is held
+	Warn  func(string)        // tells the user, never the model, what is held
 }
 
 // Guard compares what one running server offers with its pins. It is safe for
@@ -35,6 +33,7 @@ type Guard struct {
 	pins    *pins // as in the file, plus unsaved
 	err     error // why the file is of no use
 	unsaved pins
+	dropped pins // what the file had before the server was removed from it
 	saver   *time.Timer
 
 	offered     map[string]*offer
@@ -106,7 +105,7 @@ func (g *Guard) Page(definitions [][]byte) (shown [][]byte, err error) {
 		}
 		shown[i], news.tools[name] = g.pins.Tools[name], o.definition
 		if fresh {
-			g.warn("%s %s %s", g.refusal(name, o).Reason, o.finding, g.remedy())
+			g.warn("%s %s", g.refusal(name, o).Reason, g.remedy())
 		}
 	}
 	return shown, g.store.record(g.server, news)
@@ -136,10 +135,7 @@ func (g *Guard) accepts(name string, o *offer) bool {
 		if o.finding != "" || !g.firstUse && (g.options.OnNew == nil || g.options.OnNew() == policy.HoldNew) {
 			return false
 		}
-		if g.options.Vet != nil {
-			o.finding = g.options.Vet(o.definition)
-		}
-		if o.finding == "" {
+		if o.finding = newFinding(nil, o.definition); o.finding == "" {
 			g.pin(pins{Tools: map[string]jsontext.Value{name: o.definition}})
 		}
 		return o.finding == ""
@@ -194,12 +190,16 @@ func (g *Guard) Instructions(literal []byte) (shown []byte, err error) {
 		return nil, err
 	}
 	if g.pins.Instructions == nil {
-		g.pin(pins{Instructions: instructions})
+		first := instructions
+		if newFinding(nil, instructions) != "" {
+			first = jsontext.Value(noInstructions)
+		}
+		g.pin(pins{Instructions: first})
 	}
 	if same(g.pins.Instructions, instructions) {
 		return literal, g.store.record(g.server, report{settled: true})
 	}
-	g.warn("The instructions of %s have changed; the client gets the pinned ones. %s", g.server, g.remedy())
+	g.warn("The instructions of %s are not the pinned ones, and are held back. %s", g.server, g.remedy())
 	if string(g.pins.Instructions) != noInstructions {
 		shown = g.pins.Instructions
 	}

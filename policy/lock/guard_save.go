@@ -26,9 +26,12 @@ func (g *Guard) refresh() error {
 	if g.pins != nil && doc.Servers[g.server] == nil {
 		// Removing the pins takes effect with the next session. In this one it
 		// would accept whatever the server has become.
-		g.unsaved.adopt(*g.pins)
+		g.dropped.adopt(*g.pins)
 	}
 	stored.adopt(g.unsaved)
+	if doc.Servers[g.server] == nil {
+		stored.adopt(g.dropped)
+	}
 	g.pins = stored
 	return nil
 }

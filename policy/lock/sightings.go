@@ -53,6 +53,7 @@ type report struct {
 	instructions jsontext.Value
 	settled      bool            // the instructions match their pin again
 	listed       map[string]bool // if not nil, the other tools are gone
+	approved     []Change        // these are pinned now; a later sighting of the same thing stays
 }
 
 // apply reports whether it changed seen.
@@ -64,6 +65,14 @@ func (r report) apply(seen *sightings) bool {
 	for name, definition := range r.tools {
 		if seen.Tools[name] = definition; definition == nil {
 			delete(seen.Tools, name)
+		}
+	}
+	for _, c := range r.approved {
+		switch tool := seen.Tools[c.Name]; {
+		case c.Subject == Instructions && same(seen.Instructions, c.New):
+			seen.Instructions = nil
+		case c.Subject == Tool && (same(tool, c.New) || c.New == nil && string(tool) == removedTool):
+			delete(seen.Tools, c.Name)
 		}
 	}
 	if r.instructions != nil || r.settled {

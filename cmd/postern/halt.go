@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"postern/internal/state"
+	"postern/policy/gate"
+)
+
+func init() { commands = append(commands, newHalt, newResume) }
+
+func newHalt() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "halt [REASON]",
+		Short: "Refuse every call, in every running Postern, until resume",
+		Long: "From now on every broker, hook and gateway that uses this state folder refuses\n" +
+			"calls and records the refusals. Sessions stay open. A restart does not end the halt.",
+		Example: "  postern halt 'checking the last deploy'",
+		GroupID: groupPolicy,
+	}
+	reason := cmd.Flags().String("reason", "", "a note that every refusal carries")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		dir, err := state.Open()
+		if err != nil {
+			return err
+		}
+		if err := gate.Halt(dir, strings.TrimSpace(*reason+" "+strings.Join(args, " "))); err != nil {
+			return err
+		}
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), "Halted. Every call is refused until 'postern resume'.")
+		return err
+	}
+	return cmd
+}
+
+func newResume() *cobra.Command {
+	return &cobra.Command{
+		Use:     "resume",
+		Short:   "End a halt",
+		Example: "  postern resume",
+		GroupID: groupPolicy,
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			dir, err := state.Locate()
+			if err != nil {
+				return err
+			}
+			wasHalted, err := gate.Resume(dir)
+			if err != nil {
+				return err
+			}
+			message := "Resumed."
+			if !wasHalted {
+				message = "Nothing was halted."
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), message)
+			return err
+		},
+	}
+}

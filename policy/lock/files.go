@@ -1,0 +1,185 @@
+package lock
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"postern/internal/jsonscan"
+	"postern/internal/textfile"
+	"postern/internal/userpath"
+	"postern/internal/wellknown"
+)
+
+// What agents read as orders or run, wherever in a project it lies. Lower case,
+// since macOS and Windows find the files in any.
+var (
+	orderFiles = []string{
+		"claude.md", "claude.local.md", "agents.md", "agents.override.md", "agent.md", "gemini.md", "skill.md",
+		".cursorrules", ".windsurfrules", ".clinerules", ".rules", "copilot-instructions.md",
+	}
+	// orderFolders count in full when they are in one of agentFolders.
+	orderFolders = []string{"rules", "skills", "commands", "agents", "hooks", "prompts", "instructions", "output-styles"}
+	agentFolders = []string{".github", ".windsurf", ".roo", ".continue"} // beside wellknown.AgentFolders
+	skipped      = []string{".git", "node_modules", ".venv"}
+)
+
+const maxAgentFile = 64 << 20
+
+// CompareFiles reviews the files that steer an agent in a project, an absolute
+// path. Only hashes are pinned: settings may hold secrets, and a lock gets committed.
+func (s Store) CompareFiles(project string) (Review, error) {
+	doc, err := s.read()
+	if err != nil {
+		return Review{}, err
+	}
+	if project, err = filepath.EvalSymlinks(project); err != nil {
+		return Review{}, err
+	}
+	finder := fileFinder{project: project, texts: map[string][]byte{}}
+	if err := finder.walk(project, false, nil); err != nil {
+		return Review{}, err
+	}
+	// A lock above the files names them relatively, so that it fits every checkout.
+	base := filepath.Dir(s.resolved())
+	pinned := maps.Clone(doc.Files)
+	r := Review{Changes: []Change{}}
+	for _, file := range slices.Sorted(maps.Keys(finder.texts)) {
+		name := file
+		if userpath.Within(file, base) {
+			name, _ = filepath.Rel(base, file)
+		}
+		name = filepath.ToSlash(name)
+		old, sum := pinned[name], fmt.Sprintf("%x", sha256.Sum256(finder.texts[file]))
+		if delete(pinned, name); old != "" {
+			r.Pinned++
+		}
+		if old != sum {
+			r.Changes = append(r.Changes, fileChange(name, old, sum, finder.texts[file]))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(pinned)) {
+		if file, _ := userpath.Expand(filepath.FromSlash(name), base); userpath.Within(file, project) {
+			r.Pinned++
+			r.Changes = append(r.Changes, Change{Subject: File, Name: name, Kind: Removed, Risk: Medium, Reason: "whatever it forbade no longer binds the agent"})
+		}
+	}
+	r.rank()
+	return r, nil
+}
+
+func fileChange(name, old, sum string, text []byte) Change {
+	c := Change{Subject: File, Name: name, Kind: Added, New: jsonscan.AppendQuote(nil, sum), Risk: Medium, Reason: "the agent reads it as orders"}
+	if old != "" {
+		c.Kind, c.Old = Changed, jsonscan.AppendQuote(nil, old)
+	}
+	if runsCommands(strings.ToLower("/" + name)) {
+		c.Risk, c.Reason = High, "hooks run commands without asking"
+	} else if finding := newFinding(nil, jsonscan.AppendQuote(nil, text[:min(len(text), maxDefinitionSize)])); finding != "" {
+		c.Risk, c.Reason = High, finding
+	}
+	return c
+}
+
+// ApproveFiles pins what a review from [Store.CompareFiles] holds.
+func (s Store) ApproveFiles(r Review) error {
+	return s.update(func(doc *document) error {
+		if doc.Files == nil {
+			doc.Files = map[string]string{}
+		}
+		for _, c := range r.Changes {
+			if delete(doc.Files, c.Name); c.New != nil {
+				doc.Files[c.Name] = string(jsonscan.Text(c.New, nil))
+			}
+		}
+		return nil
+	})
+}
+
+func runsCommands(name string) bool {
+	return path.Base(path.Dir(name)) == "hooks" && isAgentFolder(path.Base(path.Dir(path.Dir(name)))) ||
+		slices.ContainsFunc(wellknown.HookSettings, func(file string) bool { return strings.HasSuffix(name, "/"+file) })
+}
+
+func isAgentFolder(name string) bool {
+	return slices.Contains(wellknown.AgentFolders, name) || slices.Contains(agentFolders, name)
+}
+
+type fileFinder struct {
+	project string
+	texts   map[string][]byte
+}
+
+// walk collects the agent's files in a folder, or all if whole is set. It
+// follows a link to a folder only where an agent would, and never in a circle.
+func (f *fileFinder) walk(folder string, whole bool, above []fs.FileInfo) error {
+	info, err := os.Stat(folder)
+	if err != nil || slices.ContainsFunc(above, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+		return err
+	}
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return err
+	}
+	// A skill is its whole folder: it brings scripts and further pages.
+	whole = whole || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), "skill.md") }) && folder != f.project
+	inAgentFolder := isAgentFolder(strings.ToLower(filepath.Base(folder)))
+	for _, entry := range entries {
+		file, name := filepath.Join(folder, entry.Name()), strings.ToLower(entry.Name())
+		wanted := whole || slices.Contains(orderFiles, name) ||
+			inAgentFolder && (slices.Contains(orderFolders, name) || runsCommands(strings.ToLower(filepath.ToSlash(file))))
+		isDir := entry.IsDir()
+		if entry.Type()&fs.ModeSymlink != 0 && (wanted || isAgentFolder(name)) {
+			target, err := os.Stat(file)
+			isDir = err == nil && target.IsDir()
+		}
+		switch {
+		case isDir && !slices.Contains(skipped, name):
+			err = f.walk(file, wanted, append(above, info))
+		case wanted:
+			err = f.add(file)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// add takes a file, and the files of the project that it imports with @path. A
+// byte order mark and the kind of line end make no difference.
+func (f *fileFinder) add(file string) error {
+	if _, known := f.texts[file]; known {
+		return nil
+	}
+	if info, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+		return nil
+	}
+	text, err := textfile.Read(file, maxAgentFile)
+	if err != nil {
+		return err
+	}
+	f.texts[file] = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	if !strings.EqualFold(filepath.Ext(file), ".md") {
+		return nil
+	}
+	for word := range strings.FieldsSeq(string(text)) {
+		if name, imports := strings.CutPrefix(word, "@"); imports {
+			imported := filepath.Join(filepath.Dir(file), strings.TrimRight(name, ".,;:)"))
+			if _, err := os.Stat(imported); err == nil && userpath.Within(imported, f.project) {
+				if err := f.add(imported); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
