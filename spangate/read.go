@@ -27,6 +27,7 @@ type fileReader struct {
 	root   string
 	buffer bytes.Buffer
 	cutter fingerprint.Cutter
+	golang symbols.GoParser
 	helper symbols.Helper
 }
 
@@ -101,7 +102,7 @@ func (r *fileReader) outline(f *file, text []byte) {
 		f.state = unparsable
 		return
 	case language == symbols.Go:
-		outline = symbols.ParseGo(text)
+		outline = r.golang.Parse(text)
 	default:
 		outline, err = r.helper.Parse(language, text)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"compress/zlib"
+	"encoding/binary"
 	"io"
 )
 
@@ -13,16 +14,11 @@ const binaryFence = 0xff
 // readBinary looks through what was decoded from text at depth, for stretches
 // of text and for compressed streams. The rest is noise or media.
 func (u *Unwrapper) readBinary(data []byte, depth int) error {
-	// Noise often looks like text for shortestText bytes, and seldom for this many.
-	const shortestStretch = 32
 	if len(data) < shortestText {
 		return nil
 	}
 	level := &u.levels[depth]
-	level.text = level.text[:0]
-	for start, end := range classes().text.runs(data, shortestStretch) {
-		level.text = append(append(level.text, data[start:end]...), fence)
-	}
+	level.text = appendText(level.text[:0], data)
 	if err := u.read(level.text, depth+1); err != nil {
 		return err
 	}
@@ -42,6 +38,38 @@ func (u *Unwrapper) readBinary(data []byte, depth int) error {
 		return u.inflate(data, zlib.NewReader, depth+1)
 	}
 	return nil
+}
+
+// appendText appends each stretch of text in data that has an aligned block of 16
+// bytes of UTF-8, as any 31 bytes of it do.
+func appendText(dst, data []byte) []byte {
+	text := &classes().text
+	done := 0
+	for at := 0; at+16 <= len(data); at += 16 {
+		if faultsOfUTF8(binary.LittleEndian.Uint64(data[at:]))|faultsOfUTF8(binary.LittleEndian.Uint64(data[at+8:])) != 0 {
+			continue
+		}
+		start, end := at, text.end(data, at)
+		for start > done && text[data[start-1]] != notDigit {
+			start--
+		}
+		if end-start >= shortestText {
+			dst = append(append(dst, data[start:end]...), fence)
+		}
+		done, at = end, max(at, end-16)
+	}
+	return dst
+}
+
+// faultsOfUTF8 is 0 if eight bytes have continuation bytes wherever their
+// leading bytes call for them, and from the fourth on nowhere else.
+func faultsOfUTF8(word uint64) uint64 {
+	const tops = 0x8080808080808080
+	lead2 := word & (word << 1) & tops
+	lead3 := lead2 & (word << 2)
+	lead4 := lead3 & (word << 3)
+	wanted, found := lead2<<8|lead3<<16|lead4<<24, word&tops&^lead2
+	return wanted&^found|(found&^wanted)>>24
 }
 
 // openGzip reads one member; readBinary finds the next by itself.

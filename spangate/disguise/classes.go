@@ -6,9 +6,15 @@ import (
 	"unicode/utf8"
 )
 
+type classTables struct {
+	hex, hexRun, base64, text class
+	margin                    class // what may stand before a line's number
+	label                     class // the path before it
+}
+
 // classes is built on first use, since most runs of the program need none.
-var classes = sync.OnceValue(func() *struct{ hex, hexRun, base64, text class } {
-	c := new(struct{ hex, hexRun, base64, text class })
+var classes = sync.OnceValue(func() *classTables {
+	c := new(classTables)
 	for i := range 256 {
 		char := byte(i)
 		c.hex[i] = byte(strings.IndexByte("0123456789abcdef", lower(char))) // -1 is notDigit
@@ -16,6 +22,12 @@ var classes = sync.OnceValue(func() *struct{ hex, hexRun, base64, text class } {
 		c.base64[i] = base64Digit(char)
 		if !occursInText(char) {
 			c.text[i] = notDigit
+		}
+		if char == '\n' || isAlphanumeric(char) {
+			c.margin[i] = notDigit
+		}
+		if char <= ' ' || char == ':' || char == '(' {
+			c.label[i] = notDigit
 		}
 	}
 	c.hexRun['x'] = filler

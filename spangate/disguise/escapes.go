@@ -133,25 +133,20 @@ func entity(buf, text []byte) ([]byte, int) {
 func lineNumber(buf, text []byte) ([]byte, int) {
 	const longestLabel = 200
 	head := text[:min(len(text), longestLabel)]
-	start := 1
-	for start < len(head) && head[start] != '\n' && !isAlphanumeric(head[start]) {
+	start := classes().margin.end(head, 1)
+	if start == len(head) {
+		return nil, 1
+	}
+	switch end := classes().label.end(head, start); {
+	case end+1 < len(head) && head[end] == ':' && isDigit(head[end+1]) && !isDigit(head[end-1]) && bytes.IndexByte(head[start:end], '.') >= 0:
+		start = end + 1
+	case string(head[start:end]) == "line" || string(head[start:end]) == "Line":
+		start = min(end+1, len(head))
+	case head[start] == 'L':
 		start++
 	}
 	end := start
-	for end < len(head) && head[end] > ' ' && head[end] != ':' && head[end] != '(' {
-		end++
-	}
-	switch label := head[start:end]; {
-	case len(label) == 0:
-		return nil, 1
-	case end+1 < len(head) && head[end] == ':' && isDigit(head[end+1]) && bytes.IndexByte(label, '.') >= 0 && !isDigit(head[end-1]):
-		start = end + 1
-	case string(label) == "line" || string(label) == "Line":
-		start = min(end+1, len(head))
-	case label[0] == 'L':
-		start++
-	}
-	for end = start; end < len(head) && isDigit(head[end]); {
+	for end < len(head) && isDigit(head[end]) {
 		end++
 	}
 	if end == start || end+1 < len(head) && head[end] == 'x' && head[end-1] == '0' {

@@ -3,6 +3,7 @@ package disguise
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/binary"
 	"iter"
 	"slices"
 )
@@ -32,15 +33,34 @@ func (c *class) runs(text []byte, shortest int) iter.Seq2[int, int] {
 				start, known = at, end
 				continue
 			}
-			for end < len(text) && c[text[end]] != notDigit {
-				end++
-			}
-			if !yield(start, end) {
+			if end = c.end(text, end); !yield(start, end) {
 				return
 			}
 			start, known = end+1, end+1
 		}
 	}
+}
+
+// end returns the end of the members from text[at] on.
+func (c *class) end(text []byte, at int) int {
+	for i, char := range text[at:] {
+		if c[char] == notDigit {
+			return at + i
+		}
+	}
+	return len(text)
+}
+
+// appendDigits appends the values in a run, without what stands between them.
+func (c *class) appendDigits(dst, run []byte) []byte {
+	n := len(dst)
+	dst = slices.Grow(dst, len(run))[:n+len(run)]
+	for _, char := range run {
+		if dst[n] = c[char]; c[char] < filler {
+			n++
+		}
+	}
+	return dst[:n]
 }
 
 // readHex works on symbols, where whatever separated the digits is gone.
@@ -78,23 +98,27 @@ func (u *Unwrapper) readBase64(text []byte, depth int) error {
 			continue
 		}
 		done = extendWrapped(text, end, digits)
-		u.digits = slices.Grow(u.digits[:0], done-start+3)[:done-start]
-		n := 0
-		for _, char := range text[start:done] {
-			u.digits[n] = digits[char]
-			if digits[char] < filler {
-				n++
-			}
-		}
-		u.digits = append(u.digits[:n], "AAA"...)
-		for offset := range min(4, n) {
-			run := u.digits[offset:]
-			// Whole groups of the standard alphabet cannot fail to decode.
-			level.binary, _ = base64.RawStdEncoding.AppendDecode(level.binary, run[:len(run)&^3])
-			level.binary = append(level.binary, binaryFence)
-		}
+		u.digits = append(digits.appendDigits(u.digits[:0], text[start:done]), "AAAA"...)
+		from := len(level.binary)
+		// Whole groups of the standard alphabet cannot fail to decode.
+		level.binary, _ = base64.RawStdEncoding.AppendDecode(level.binary, u.digits[:len(u.digits)&^3])
+		level.binary = appendShifted(level.binary, from)
 	}
 	return u.readBinary(level.binary, depth)
+}
+
+// appendShifted appends data[from:] three times more, each time two bits further
+// on. That is what decoding from the next three digits would give.
+func appendShifted(data []byte, from int) []byte {
+	data = append(data, bytes.Repeat([]byte{binaryFence}, 15)...)
+	end := len(data)
+	for shift := 2; shift < 8; shift += 2 {
+		for i := from; i+8 < end; i += 7 {
+			data = binary.BigEndian.AppendUint64(data, binary.BigEndian.Uint64(data[i:])<<shift)
+			data = data[:len(data)-1]
+		}
+	}
+	return data
 }
 
 // extendWrapped carries a run that ended at a space on through indented or
@@ -106,10 +130,7 @@ func extendWrapped(text []byte, end int, digits *class) int {
 		if start == end {
 			return end
 		}
-		for end = start; end < len(text) && digits[text[end]] != notDigit; {
-			end++
-		}
-		if end-start < shortestLine {
+		if end = digits.end(text, start); end-start < shortestLine {
 			return end
 		}
 	}

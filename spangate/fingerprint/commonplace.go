@@ -48,22 +48,22 @@ func (c *Cutter) hasOwn(i, start, end, enough int) bool {
 			at = int(c.lines[i+1].symbol)
 			continue
 		}
-		word := c.wordAt(at)
-		if !common[string(word)] {
-			own += min(at+len(word), end) - max(at, start)
+		next, hash := c.wordAt(at)
+		if !common.has(hash) {
+			own += min(next, end) - max(at, start)
 		}
-		at += len(word)
+		at = next
 	}
 	return own >= enough
 }
 
-// wordAt returns the symbols from start to the next word, or a window's worth.
-func (c *Cutter) wordAt(start int) []byte {
-	end, limit := start+1, min(start+maxWindow, len(c.marks))
-	for end < limit && !c.marks[end].startsWord() {
-		end++
+// wordAt reads the symbols from start to the next word, or a window's worth.
+func (c *Cutter) wordAt(start int) (end int, hash uint32) {
+	limit := min(start+maxWindow, len(c.marks))
+	for end = start; end == start || end < limit && !c.marks[end].startsWord(); end++ {
+		hash = hashWord(hash, c.symbols[end])
 	}
-	return c.symbols[start:end]
+	return end, hash
 }
 
 // markLicences marks legal wording from a cue onwards. Each line is judged by
@@ -77,15 +77,19 @@ func (c *Cutter) markLicences(name string) {
 		return
 	}
 	const patience = 3 // lines of other wording that end a licence
-	left := 0
+	left, mention := 0, -1 // where "licen" next occurs
 	for i := range lines {
 		start, end := int(c.lines[i].symbol), int(c.lines[i+1].symbol)
 		symbols := c.symbols[start:end]
 		if len(symbols) == 0 {
 			continue
 		}
+		if mention < start {
+			before, _, _ := bytes.Cut(c.symbols[start:], []byte("licen"))
+			mention = start + len(before)
+		}
 		notice := len(symbols) <= maxWindow && isNotice(symbols)
-		if notice || hasLicenceCue(symbols) {
+		if notice || mention < end || opensLicence(symbols) {
 			left = patience
 		}
 		if left > 0 && (notice || c.isLegalWording(start, end)) {
@@ -108,32 +112,39 @@ func isLicenceFile(name string) bool {
 }
 
 func isNotice(symbols []byte) bool {
-	symbols = bytes.TrimPrefix(bytes.TrimPrefix(symbols, []byte("portions")), []byte("revisions"))
-	if rest, ok := bytes.CutPrefix(symbols, []byte("copyright")); ok {
-		return len(rest) > 0 && (rest[0] == 'c' || rest[0] <= '9' || bytes.HasPrefix(rest, []byte("the")))
+	switch first(symbols, 8) {
+	case "portions":
+		symbols = symbols[len("portions"):]
+	case "revision":
+		symbols = symbols[min(len(symbols), len("revisions")):]
+	case "spdxlice", "spdxfile":
+		return true
 	}
-	return bytes.HasPrefix(symbols, []byte("spdx"))
+	if first(symbols, 9) != "copyright" || len(symbols) == 9 {
+		return false
+	}
+	return symbols[9] == 'c' || symbols[9] <= '9' || first(symbols[9:], 3) == "the"
 }
 
-func hasLicenceCue(symbols []byte) bool {
-	return bytes.Contains(symbols, []byte("licen")) ||
-		bytes.HasPrefix(symbols, []byte("permission")) ||
-		bytes.HasPrefix(symbols, []byte("redistribution")) ||
-		bytes.HasPrefix(symbols, []byte("thisprogramisfree")) ||
-		bytes.HasPrefix(symbols, []byte("thissoftwareis")) ||
-		bytes.HasPrefix(symbols, []byte("thissource")) ||
-		bytes.HasPrefix(symbols, []byte("useofthissource"))
+func opensLicence(symbols []byte) bool {
+	switch first(symbols, 10) {
+	case "permission", "redistribu", "thisprogra", "thissoftwa", "thissource", "useofthiss":
+		return true
+	}
+	return false
 }
+
+func first(symbols []byte, n int) string { return string(symbols[:min(n, len(symbols))]) }
 
 // isLegalWording allows a quarter of a line for the names that a licence fills in.
 func (c *Cutter) isLegalWording(start, end int) bool {
 	legal, other := legalWords(), 0
 	for at := start; at < end; {
-		word := c.wordAt(at)
-		if len(word) > 1 && !legal[string(word)] {
-			other += len(word)
+		next, hash := c.wordAt(at)
+		if next-at > 1 && !legal.has(hash) {
+			other += next - at
 		}
-		at += len(word)
+		at = next
 	}
 	return other <= min((end-start)/4, minWindow)
 }

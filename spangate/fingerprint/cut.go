@@ -25,6 +25,8 @@ type Cutter struct {
 	lines   []line // and one more that ends the last
 	windows []Window
 	scratch []byte
+	hashes  batch
+	recent  [1 << 11]uint64 // sums of this file's windows, so that repeated lines do not pile up
 }
 
 // mark holds the weight of the text before a symbol, and whether the symbol
@@ -47,6 +49,7 @@ func (c *Cutter) Cut(name string, text []byte) (windows []Window, lines int) {
 	c.markLicences(name)
 	c.markImports(text)
 	c.windows = c.windows[:0]
+	clear(c.recent[:])
 	secrets := holdsSecrets(name)
 	for i := range len(c.lines) - 1 {
 		this, next := c.lines[i], c.lines[i+1]
@@ -65,29 +68,39 @@ func (c *Cutter) Cut(name string, text []byte) (windows []Window, lines int) {
 
 // read is [Normalize], and notes where each symbol and line stands.
 func (c *Cutter) read(text []byte) {
-	symbols := slices.Grow(c.symbols[:0], len(text))[:len(text)]
-	marks := slices.Grow(c.marks[:0], len(text))[:len(text)]
+	c.symbols = slices.Grow(c.symbols[:0], len(text))[:len(text)]
+	c.marks = slices.Grow(c.marks[:0], len(text))[:len(text)]
 	c.lines = c.lines[:0]
-	offset, n, weight := 0, 0, 0
+	var at line
 	for row := range bytes.Lines(text) {
-		c.lines = append(c.lines, line{offset: int32(offset), symbol: int32(n), weight: int32(weight)})
-		offset += len(row)
-		kept := 0
-		for i := 0; i < len(row); {
-			char := row[i]
-			symbol, size := asciiSymbols[char&0x7f], 1
-			if char >= utf8.RuneSelf {
-				symbol, size = wideSymbol(row[i:])
-			}
-			symbols[n], marks[n] = symbol, mark(weight<<1|kept^1)
-			kept = (int(symbol) + 0xff) >> 8
-			n += kept
-			weight += (int(char) + 0xff - ' ') >> 8 // 1 above the space
+		c.lines = append(c.lines, at)
+		n, weight := readLine(c.symbols[at.symbol:], c.marks[at.symbol:], row, int(at.weight))
+		at = line{offset: at.offset + int32(len(row)), symbol: at.symbol + int32(n), weight: int32(weight)}
+	}
+	c.lines = append(c.lines, at)
+	c.symbols, c.marks = c.symbols[:at.symbol], c.marks[:at.symbol]
+}
+
+func readLine(symbols []byte, marks []mark, row []byte, weight int) (n, weightAfter int) {
+	symbols, marks = symbols[:len(row)], marks[:len(row)]
+	inWord := 0
+	put := func(symbol, char byte) {
+		symbols[n], marks[n] = symbol, mark(weight<<1|inWord^1)
+		inWord = kept(symbol)
+		n += inWord
+		weight += (int(char) + 0xff - ' ') >> 8 // 1 above the space
+	}
+	for i := 0; i < len(row); {
+		for ; i < len(row) && row[i] < utf8.RuneSelf; i++ {
+			put(asciiSymbols[row[i]], row[i])
+		}
+		if i < len(row) {
+			symbol, size := wideSymbol(row[i:])
+			put(symbol, row[i])
 			i += size
 		}
 	}
-	c.lines = append(c.lines, line{offset: int32(offset), symbol: int32(n), weight: int32(weight)})
-	c.symbols, c.marks = symbols[:n], marks[:n]
+	return n, weight
 }
 
 func (c *Cutter) weight(i int) int { return int(c.lines[i+1].weight - c.lines[i].weight) }
@@ -116,9 +129,7 @@ func (c *Cutter) cutRun(i int) {
 func (c *Cutter) cutLine(i int, row []byte) bool {
 	first, end := int(c.lines[i].symbol), int(c.lines[i+1].symbol)
 	// The more ordinary the words, the longer the window: up to the whole line.
-	covered := c.add(i, first, c.reach(first, int(c.lines[i].weight)+lineWeight), manyOwn) ||
-		c.add(i, first, end, someOwn) ||
-		c.add(i, first+(end-first)%windowStep, end, someOwn)
+	covered := c.add(i, first, c.reach(first, int(c.lines[i].weight)+lineWeight), manyOwn) || c.add(i, first, end, someOwn)
 	cutPart := func(start int) bool {
 		if start >= end || c.marks[start].weight()+lineWeight > int(c.lines[i+1].weight) {
 			return false
@@ -182,7 +193,7 @@ func (c *Cutter) reach(start, weight int) int {
 // add places a window on symbols[start:end], which starts in line i, if that
 // holds enough symbols of the project's own.
 func (c *Cutter) add(i, start, end, own int) bool {
-	end = start + min(end-start, maxWindow)/windowStep*windowStep
+	end = min(end, start+maxWindow)
 	if end-start < minWindow {
 		return false
 	}
@@ -199,6 +210,9 @@ func (c *Cutter) add(i, start, end, own int) bool {
 	if !c.isVaried(start, end) || !c.hasOwn(i, start, end, own) {
 		return false
 	}
-	c.windows = append(c.windows, newWindow(c.symbols[start:end], i+1, last-i))
-	return true
+	w, ok := newWindow(&c.hashes, c.symbols[start:end], i+1, last-i)
+	if recent := &c.recent[w.Sum()>>16%uint64(len(c.recent))]; ok && *recent != w.Sum() {
+		*recent, c.windows = w.Sum(), append(c.windows, w)
+	}
+	return ok
 }

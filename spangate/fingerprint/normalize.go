@@ -9,6 +9,7 @@
 package fingerprint
 
 import (
+	"encoding/binary"
 	"slices"
 	"sync"
 	"unicode"
@@ -19,17 +20,50 @@ import (
 func Normalize(dst, text []byte) []byte {
 	n := len(dst)
 	dst = slices.Grow(dst, len(text))[:n+len(text)]
-	for i := 0; i < len(text); {
-		symbol, size := asciiSymbols[text[i]&0x7f], 1
-		if text[i] >= utf8.RuneSelf {
-			symbol, size = wideSymbol(text[i:])
+	for len(text) > 0 {
+		read, written := normalizeASCII(dst[n:], text)
+		text, n = text[read:], n+written
+		// The next eight bytes or so are not all ASCII.
+		for stop := max(0, len(text)-8); len(text) > stop; {
+			symbol, size := asciiSymbols[text[0]&0x7f], 1
+			if text[0] >= utf8.RuneSelf {
+				symbol, size = wideSymbol(text)
+			}
+			dst[n] = symbol
+			text, n = text[size:], n+kept(symbol)
 		}
-		dst[n] = symbol
-		n += (int(symbol) + 0xff) >> 8 // 1 unless it is 0, with no branch to mispredict
-		i += size
 	}
 	return dst[:n]
 }
+
+// normalizeASCII does eight bytes at a time, while they are ASCII.
+func normalizeASCII(dst, text []byte) (read, written int) {
+	for ; read+8 <= len(text); read += 8 {
+		word := binary.LittleEndian.Uint64(text[read:])
+		if word&0x8080808080808080 != 0 {
+			break
+		}
+		out, n := (*[8]byte)(dst[written:]), 0
+		put := func(char uint64) {
+			symbol := asciiSymbols[char&0x7f]
+			out[n&7] = symbol
+			n += kept(symbol)
+		}
+		put(word)
+		put(word >> 8)
+		put(word >> 16)
+		put(word >> 24)
+		put(word >> 32)
+		put(word >> 40)
+		put(word >> 48)
+		put(word >> 56)
+		written += n
+	}
+	return read, written
+}
+
+// kept is 1 unless symbol is 0, with no branch to mispredict.
+func kept(symbol byte) int { return (int(symbol) + 0xff) >> 8 }
 
 // asciiSymbols holds 0 for the characters that vanish.
 const asciiSymbols = "" +

@@ -2,6 +2,7 @@ package fingerprint
 
 import (
 	"iter"
+	"math/bits"
 	"slices"
 	"unsafe"
 )
@@ -9,9 +10,9 @@ import (
 // Table finds windows in messages. It is one block of memory without pointers,
 // so a mapped file serves as a table at once.
 //
-// Almost every position of a message is dismissed by one load from the filter
-// of prefixes. The rest try each length against the filter of sums, and only
-// what passes both reaches a bucket. No input makes a position cost more.
+// Almost every anchor of a message is dismissed by one load from the filter of
+// prefixes. The rest try each length against the filter of sums, and only what
+// passes both reaches a bucket.
 type Table struct {
 	data           []byte
 	prefixes, sums filter
@@ -88,41 +89,43 @@ func (t *Table) Windows() []Window { return t.windows }
 // Matches yields each known window in symbols, with the symbols that it covers.
 func (t *Table) Matches(symbols []byte) iter.Seq2[Window, []byte] {
 	return func(yield func(Window, []byte) bool) {
-		for rest := t.skip(symbols); len(rest) >= minWindow; rest = t.skip(rest[1:]) {
-			hash := hashPrefix(rest)
-			for n := minWindow; ; n += windowStep {
-				if t.sums.has(uint32(hash >> 32)) {
-					if w, ok := t.find(hash); ok && !yield(w, rest[:n]) {
+		var positions [256]uint8
+		var hashes batch
+		for base, last := 0, len(symbols)-minCore; base <= last; base += len(positions) {
+			all := anchors(&positions, symbols[base:], min(len(positions), last-base+1))
+			for offsets := range slices.Chunk(all, len(hashes)) {
+				for i, offset := range offsets {
+					hashes[i] = hashPrefix(symbols[base+int(offset):])
+				}
+				for passed := t.prefixes.test(hashes[:len(offsets)]); passed != 0; passed &= passed - 1 {
+					if !t.matchAt(symbols, base+int(offsets[bits.TrailingZeros64(passed)]), yield) {
 						return
 					}
 				}
-				if n+windowStep > min(len(rest), maxWindow) {
-					break
-				}
-				hash = hashMore(hash, rest[n:])
 			}
 		}
 	}
 }
 
-// skip drops the leading positions at which no window can start.
-func (t *Table) skip(symbols []byte) []byte {
-	prefixes := t.prefixes
-	for len(symbols) >= minWindow && !prefixes.has(uint32(hashPrefix(symbols)>>32)) {
-		symbols = symbols[1:]
-	}
-	return symbols
-}
-
-func (t *Table) find(hash uint64) (Window, bool) {
-	b := t.bucket(hash)
-	end := min(int(t.ends[b+1]), len(t.windows))
-	for i := int(t.ends[b]); i < end; i++ {
-		if t.windows[i].Sum() == hash>>8 {
-			return t.windows[i], true
+// matchAt yields the windows whose core begins at symbols[start].
+func (t *Table) matchAt(symbols []byte, start int, yield func(Window, []byte) bool) (more bool) {
+	var hashes batch
+	cores := hashCores(&hashes, symbols[start:])
+	for passed := t.sums.test(cores); passed != 0; passed &= passed - 1 {
+		step := bits.TrailingZeros64(passed)
+		b, tried := t.bucket(cores[step]), uint64(0)
+		for i := int(t.ends[b]); i < min(int(t.ends[b+1]), len(t.windows)); i++ {
+			w := t.windows[i]
+			if w.key>>24 != cores[step]>>24 || w.prefix != uint32(cores[0]>>32) || w.Sum() == tried {
+				continue
+			}
+			tried = w.Sum()
+			if matched := w.around(symbols, start, start+minCore+step*coreStep); matched != nil && !yield(w, matched) {
+				return false
+			}
 		}
 	}
-	return Window{}, false
+	return true
 }
 
 func (t *Table) bucket(hash uint64) uint64 { return t.sums.slot(uint32(hash >> 32)) }
@@ -134,7 +137,21 @@ func (f filter) slot(hash uint32) uint64 { return uint64(hash) * uint64(len(f)) 
 
 func (f filter) add(hash uint32) { f[f.slot(hash)] |= filterBits(hash) }
 
-func (f filter) has(hash uint32) bool { return filterBits(hash)&^f[f.slot(hash)] == 0 }
+// test sets bit i if the filter may hold the top half of hashes[i]. The loads
+// have a loop of their own, so that their cache misses overlap.
+func (f filter) test(hashes []uint64) (passed uint64) {
+	var loaded batch
+	words := loaded[:len(hashes)]
+	for i, hash := range hashes {
+		words[i] = f[f.slot(uint32(hash>>32))]
+	}
+	for i, hash := range hashes {
+		if filterBits(uint32(hash>>32))&^words[i] == 0 {
+			passed |= 1 << i
+		}
+	}
+	return passed
+}
 
 func filterBits(hash uint32) uint64 {
 	return 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(uint64(hash)*odd2>>58)

@@ -5,33 +5,61 @@ import (
 	"math/bits"
 )
 
-// A window holds from minWindow to maxWindow symbols, in steps of windowStep.
+// A window is a run of minWindow to maxWindow symbols, in three parts:
+//
+//	head | core | tail
+//
+// The core starts at an anchor and is minCore long plus a multiple of coreStep.
+// So a search need only try those lengths at the anchors of a message, a
+// quarter of its positions. What is left over at both ends is checked last.
 const (
-	minWindow  = 24
-	maxWindow  = 96
-	windowStep = 4
+	minWindow = 24
+	maxWindow = 96
+	minCore   = 20
+	coreStep  = 4
+	maxHead   = 15
 )
 
 // Window is the fingerprint of a run of symbols, and where that run is.
 type Window struct {
-	key    uint64 // the hash of the run; its low byte counts the lines after the first
-	prefix uint32 // the hash of the first minWindow symbols
+	// From the top: 40 bits of the core's hash, 10 of the hash of head and tail,
+	// 4 and 2 for their lengths, and 8 that count the lines after the first.
+	key    uint64
+	prefix uint32 // the hash of the shortest core
 	Line   uint32 // counts from 1; callers may renumber
 }
 
 // Sum is equal for windows with the same symbols.
-func (w Window) Sum() uint64 { return w.key >> 8 }
+func (w Window) Sum() uint64 { return w.key>>8 ^ uint64(w.prefix)<<32 }
 
 // MoreLines is how many lines the window touches after its first.
 func (w Window) MoreLines() int { return int(uint8(w.key)) }
 
-func newWindow(symbols []byte, line, moreLines int) Window {
-	hash := hashPrefix(symbols)
-	prefix := uint32(hash >> 32)
-	for n := minWindow; n < len(symbols); n += windowStep {
-		hash = hashMore(hash, symbols[n:])
+// newWindow fails for the rare run that has no anchor near its start.
+func newWindow(scratch *batch, symbols []byte, line, moreLines int) (Window, bool) {
+	head := 0
+	for ; !isAnchor(symbols[head:]); head++ {
+		if head == min(maxHead, len(symbols)-minCore) {
+			return Window{}, false
+		}
 	}
-	return Window{key: hash&^0xff | uint64(min(moreLines, 0xff)), prefix: prefix, Line: uint32(line)}
+	cores := hashCores(scratch, symbols[head:])
+	tail := (len(symbols) - head) % coreStep
+	key := cores[len(cores)-1]>>24<<24 | hashEnds(symbols)<<14 | uint64(head<<10|tail<<8|min(moreLines, 0xff))
+	return Window{key, uint32(cores[0] >> 32), uint32(line)}, true
+}
+
+// around returns the window's symbols, if symbols[start:end], which has the
+// hash of its core, lies between its head and its tail.
+func (w Window) around(symbols []byte, start, end int) []byte {
+	head, tail := int(w.key>>10&15), int(w.key>>8&3)
+	if start < head || end+tail > len(symbols) {
+		return nil
+	}
+	if symbols = symbols[start-head : end+tail]; hashEnds(symbols) != w.key>>14&0x3ff {
+		return nil
+	}
+	return symbols
 }
 
 // The hashes are part of the index format. They need not resist forgery: a
@@ -42,15 +70,57 @@ const (
 	odd3 = 0x94d049bb133111eb
 )
 
-func hashPrefix(symbols []byte) uint64 {
-	s := (*[minWindow]byte)(symbols)
-	hi, lo := bits.Mul64(binary.LittleEndian.Uint64(s[:])^odd1, binary.LittleEndian.Uint64(s[8:])^odd2)
-	hi, lo = bits.Mul64(hi^lo^binary.LittleEndian.Uint64(s[16:]), odd3)
-	return hi ^ lo
+// isAnchor holds where none of the next three positions ranks lower. Unlike a
+// rule on one position's hash, that finds anchors in repetitive text too.
+func isAnchor(symbols []byte) bool {
+	return rank(symbols) <= min(rank(symbols[1:]), rank(symbols[2:]), rank(symbols[3:]))
 }
 
-// hashMore extends a hash by the first windowStep symbols.
-func hashMore(hash uint64, symbols []byte) uint64 {
-	hi, lo := bits.Mul64(hash^uint64(binary.LittleEndian.Uint32(symbols)), odd1)
+func rank(symbols []byte) uint32 { return binary.LittleEndian.Uint32(symbols) * (odd1 >> 32) }
+
+// anchors lists the anchors among the first n positions, as [isAnchor] would.
+func anchors(into *[256]uint8, symbols []byte, n int) []uint8 {
+	var block [len(into) + 8]byte // of a known size, so that the loop checks no bounds
+	copy(block[:], symbols)
+	count := 0
+	a, b, c := rank(block[:]), rank(block[1:]), rank(block[2:])
+	for i := range min(n, len(into)) {
+		d := rank(block[i+3 : i+7])
+		into[uint8(count)] = uint8(i)
+		count += int((uint64(a) - uint64(min(b, c, d)) - 1) >> 63)
+		a, b, c = b, c, d
+	}
+	return into[:count]
+}
+
+// batch holds as many hashes as a word has bits.
+type batch [64]uint64
+
+func hashPrefix(symbols []byte) uint64 {
+	s := (*[minCore]byte)(symbols)
+	return mix(mix(binary.LittleEndian.Uint64(s[:])^odd1, binary.LittleEndian.Uint64(s[8:])^odd2)^uint64(binary.LittleEndian.Uint32(s[16:])), odd3)
+}
+
+// hashCores returns the hash of each core that symbols starts with, shortest first.
+func hashCores(into *batch, symbols []byte) []uint64 {
+	hashes := into[:(min(len(symbols), maxWindow)-minCore)/coreStep+1]
+	hash := hashPrefix(symbols)
+	hashes[0], symbols = hash, symbols[minCore:]
+	for i := 1; i < len(hashes); i++ {
+		hash = mix(hash^uint64(binary.LittleEndian.Uint32(symbols)), odd1)
+		hashes[i], symbols = hash, symbols[coreStep:]
+	}
+	return hashes
+}
+
+// hashEnds returns 10 bits that depend on the first 16 symbols and the last 4,
+// which hold the head and the tail.
+func hashEnds(symbols []byte) uint64 {
+	first := mix(binary.LittleEndian.Uint64(symbols)^odd2, binary.LittleEndian.Uint64(symbols[8:])^odd3)
+	return mix(first^uint64(binary.LittleEndian.Uint32(symbols[len(symbols)-4:])), odd1) >> 54
+}
+
+func mix(a, b uint64) uint64 {
+	hi, lo := bits.Mul64(a, b)
 	return hi ^ lo
 }

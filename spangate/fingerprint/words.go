@@ -73,12 +73,32 @@ var legalWords = wordSet(`
 	regarding regard fee appear appears whatsoever performance accompanying accompanies available made part project
 	http https www org com opensource html txt md php`)
 
-func wordSet(words string) func() map[string]bool {
-	return sync.OnceValue(func() map[string]bool {
-		set := make(map[string]bool)
+// vocabulary is a set of words, as an open hash table of their hashes. It is
+// asked about most words of a repository, where a map would cost a tenth of indexing.
+type vocabulary [1 << 11]uint32
+
+func wordSet(words string) func() *vocabulary {
+	return sync.OnceValue(func() *vocabulary {
+		v := new(vocabulary)
 		for word := range strings.FieldsSeq(words) {
-			set[word] = true
+			hash := uint32(0)
+			for _, symbol := range []byte(word) {
+				hash = hashWord(hash, symbol)
+			}
+			*v.slot(hash) = hash
 		}
-		return set
+		return v
 	})
+}
+
+func hashWord(hash uint32, next byte) uint32 { return (hash + uint32(next)) * 0x9e3779b1 }
+
+func (v *vocabulary) has(hash uint32) bool { return *v.slot(hash) != 0 }
+
+func (v *vocabulary) slot(hash uint32) *uint32 {
+	for i := hash >> 21; ; i++ {
+		if slot := &v[i%uint32(len(v))]; *slot == 0 || *slot == hash {
+			return slot
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package symbols
 
 import (
+	"bytes"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -8,17 +9,40 @@ import (
 	"strings"
 )
 
-// ParseGo outlines a Go file. Of one with syntax errors it gives what it can.
-func ParseGo(text []byte) File {
+// GoParser outlines Go files. go/parser reads the declarations from a skeleton
+// of the file, and a lexer finds the names in their bodies: building trees of
+// all the bodies would take as long as the rest of indexing.
+//
+// It reuses its buffers, so each goroutine needs its own. The zero value is ready.
+type GoParser struct {
+	skeleton []byte
+	starts   []int // the offset of each line, and of the end
+
+	text      []byte
+	positions *token.File
+	imports   map[Ref]string // by the name in this file, the package's own
+	symbols   []Symbol
+
+	refs            refSet // of the declaration being read
+	receiver, owner string
+}
+
+// Parse outlines a file. Of one with syntax errors it gives what it can.
+func (p *GoParser) Parse(text []byte) File {
+	p.skeleton = appendSkeleton(p.skeleton[:0], text)
+	p.starts = append(p.starts[:0], 0)
+	for line := range bytes.Lines(text) {
+		p.starts = append(p.starts, p.starts[len(p.starts)-1]+len(line))
+	}
 	positions := token.NewFileSet()
-	file, _ := parser.ParseFile(positions, "", text, parser.ParseComments|parser.SkipObjectResolution)
-	p := goOutline{lines: positions.File(file.FileStart), imports: map[string]string{}, seen: map[Ref]int{}}
+	file, _ := parser.ParseFile(positions, "", p.skeleton, parser.ParseComments|parser.SkipObjectResolution)
+	p.text, p.positions, p.imports, p.symbols = text, positions.File(file.FileStart), map[Ref]string{}, nil
 	for _, spec := range file.Imports {
 		name := packageName(strings.Trim(spec.Path.Value, "\"`"))
 		if spec.Name != nil {
-			p.imports[spec.Name.Name] = name
+			p.imports[Plain(spec.Name.Name)] = name
 		} else {
-			p.imports[name] = name
+			p.imports[Plain(name)] = name
 		}
 	}
 	for _, decl := range file.Decls {
@@ -41,20 +65,13 @@ func packageName(importPath string) string {
 	return strings.TrimPrefix(name, "go-")
 }
 
-type goOutline struct {
-	lines   *token.File
-	imports map[string]string // the name in this file → the package's own
-	symbols []Symbol
-
-	// Of the declaration being read:
-	serial          int
-	seen            map[Ref]int // holds serial for names that are local or already in refs
-	refs            []Ref
-	receiver, owner string
-}
-
-func (p *goOutline) function(decl *ast.FuncDecl) {
-	name := decl.Name.Name
+func (p *GoParser) function(decl *ast.FuncDecl) {
+	name, own := decl.Name.Name, []*ast.Ident{decl.Name}
+	for _, fields := range []*ast.FieldList{decl.Recv, decl.Type.TypeParams, decl.Type.Params, decl.Type.Results} {
+		for i := 0; fields != nil && i < len(fields.List); i++ {
+			own = append(own, fields.List[i].Names...)
+		}
+	}
 	if decl.Recv != nil && len(decl.Recv.List) == 1 {
 		field := decl.Recv.List[0]
 		p.owner = firstName(field.Type)
@@ -63,7 +80,7 @@ func (p *goOutline) function(decl *ast.FuncDecl) {
 			p.receiver = field.Names[0].Name
 		}
 	}
-	p.declare(decl, decl.Doc, []*ast.Ident{decl.Name}, name)
+	p.declare(decl, decl.Doc, own, name)
 	p.receiver, p.owner = "", ""
 }
 
@@ -76,7 +93,7 @@ func firstName(expr ast.Expr) string {
 	return ""
 }
 
-func (p *goOutline) group(decl *ast.GenDecl) {
+func (p *GoParser) group(decl *ast.GenDecl) {
 	for _, spec := range decl.Specs {
 		var names []*ast.Ident
 		var doc *ast.CommentGroup
@@ -96,89 +113,32 @@ func (p *goOutline) group(decl *ast.GenDecl) {
 	}
 }
 
-func (p *goOutline) declare(node ast.Node, doc *ast.CommentGroup, own []*ast.Ident, name string) {
+// declare adds a symbol. own lists the names that are its own, and no references.
+func (p *GoParser) declare(node ast.Node, doc *ast.CommentGroup, own []*ast.Ident, name string) {
+	first := p.line(node.Pos())
+	last := max(first, p.line(node.End()))
 	if name == "_" {
 		return
 	}
-	start := node.Pos()
+	symbol := Symbol{Name: name, Start: first, End: last}
 	if doc != nil {
-		start = doc.Pos()
+		symbol.Start = p.line(doc.Pos())
 	}
-	p.serial++
-	p.refs = nil
-	for _, ident := range own {
-		p.local(ident)
+	// Declarations that share their lines would each read all of them.
+	if n := len(p.symbols) - 1; n < 0 || p.symbols[n].End < last {
+		p.refs.reset()
+		for _, ident := range own {
+			p.refs.hide(Plain(ident.Name))
+		}
+		p.scan(p.text[p.starts[first-1]:p.starts[last]])
+		symbol.Refs = p.refs.list()
+	} else if shared := p.symbols[n].Refs; len(shared) <= 64 {
+		symbol.Refs = shared
 	}
-	ast.Walk(p, node)
-	// Not Line, which obeys //line comments.
-	first, last := p.lines.PositionFor(start, false).Line, p.lines.PositionFor(node.End(), false).Line
-	p.symbols = append(p.symbols, Symbol{Name: name, Start: first, End: max(first, last), Refs: p.refs})
+	p.symbols = append(p.symbols, symbol)
 }
 
-// Visit collects references. A name declared anywhere in a function counts as
-// local from there on, which spares resolving scopes.
-func (p *goOutline) Visit(node ast.Node) ast.Visitor {
-	switch node := node.(type) {
-	case *ast.Ident:
-		p.refer(Plain(node.Name))
-	case *ast.SelectorExpr:
-		p.selector(node)
-		return nil
-	case *ast.Field:
-		ast.Walk(p, node.Type)
-		for _, name := range node.Names {
-			p.local(name)
-		}
-		return nil
-	case *ast.AssignStmt:
-		if node.Tok == token.DEFINE {
-			for _, value := range node.Rhs {
-				ast.Walk(p, value)
-			}
-			for _, name := range node.Lhs {
-				p.local(name)
-			}
-			return nil
-		}
-	case *ast.RangeStmt:
-		if node.Tok == token.DEFINE {
-			p.local(node.Key)
-			p.local(node.Value)
-		}
-	case *ast.ValueSpec:
-		for _, name := range node.Names {
-			p.local(name)
-		}
-	case *ast.BasicLit, *ast.CommentGroup:
-		return nil
-	}
-	return p
-}
-
-func (p *goOutline) selector(node *ast.SelectorExpr) {
-	if left, ok := node.X.(*ast.Ident); ok {
-		if left.Name == p.receiver {
-			p.refer(Qualified(p.owner, node.Sel.Name))
-			return
-		}
-		if name, ok := p.imports[left.Name]; ok {
-			p.refer(Qualified(name, node.Sel.Name))
-			return
-		}
-	}
-	ast.Walk(p, node.X)
-	p.refer(Member(node.Sel.Name))
-}
-
-func (p *goOutline) local(expr ast.Expr) {
-	if ident, ok := expr.(*ast.Ident); ok {
-		p.seen[Plain(ident.Name)] = p.serial
-	}
-}
-
-func (p *goOutline) refer(ref Ref) {
-	if p.seen[ref] != p.serial {
-		p.seen[ref] = p.serial
-		p.refs = append(p.refs, ref)
-	}
+// line also copes with the positions beyond the end that a broken file gives.
+func (p *GoParser) line(pos token.Pos) int {
+	return max(1, min(p.positions.PositionFor(pos, false).Line, len(p.starts)-1))
 }

@@ -28,16 +28,18 @@ type Symbol struct {
 type Ref uint32
 
 // Plain refers to a name that stands alone.
-func Plain(name string) Ref { return Ref(hash(2166136261, name)) }
+func Plain[T string | []byte](name T) Ref { return Ref(hash(2166136261, name)) }
 
 // Member refers to a name after a dot, of an owner that is not known.
-func Member(name string) Ref { return Qualified("", name) }
+func Member[T string | []byte](name T) Ref { return Qualified("", name) }
 
 // Qualified refers to a name in a known package or type.
-func Qualified(owner, name string) Ref { return Ref(hash(hash(uint32(Plain(owner)), "."), name)) }
+func Qualified[T string | []byte](owner string, name T) Ref {
+	return Ref(hash(hash(uint32(Plain(owner)), "."), name))
+}
 
 // hash continues an FNV-1a.
-func hash(sum uint32, text string) uint32 {
+func hash[T string | []byte](sum uint32, text T) uint32 {
 	for i := range len(text) {
 		sum = (sum ^ uint32(text[i])) * 16777619
 	}
