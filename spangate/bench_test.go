@@ -36,12 +36,15 @@ func BenchmarkCheck(b *testing.B) {
 	must(Build(options))
 	tripwire := must(Arm(Config{Options: options}))
 	defer tripwire.Close()
-	var code []byte
-	for _, name := range must(filepath.Glob("../*/*.go")) {
-		if text := must(os.ReadFile(name)); !trips(b, tripwire, string(text)) {
-			code = append(code, text...)
+	harmless := func(pattern string) (all []byte) {
+		for _, name := range must(filepath.Glob(pattern)) {
+			if text := must(os.ReadFile(name)); !trips(b, tripwire, string(text)) {
+				all = append(all, text...)
+			}
 		}
+		return all
 	}
+	code := harmless("../*/*.go")
 	media := make([]byte, 1<<20)
 	must(rand.NewChaCha8([32]byte{}).Read(media))
 	var rows []byte
@@ -51,6 +54,7 @@ func BenchmarkCheck(b *testing.B) {
 	for name, message := range map[string][]byte{
 		"small":  call(`"text":"What is the weather like in Lisbon?"`),
 		"code":   call(`"text":` + quote(string(code))),
+		"prose":  call(`"text":` + quote(string(harmless("../docs/*.md")))),
 		"media":  call(`"data":"` + base64.StdEncoding.EncodeToString(media) + `"`),
 		"base64": call(`"data":"` + base64.StdEncoding.EncodeToString(code) + `"`),
 		"rows":   call(`"rows":[` + string(rows) + `{}]`),

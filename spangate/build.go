@@ -191,6 +191,7 @@ func readAll(readers []fileReader, files []file, changed []int, progress func(do
 				at := changed[n]
 				files[at], windows[at], text = r.fingerprint(files[at].entry)
 				r.outline(&files[at], text)
+				r.shed()
 			}
 		})
 	}

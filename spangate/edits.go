@@ -47,7 +47,6 @@ func (e *edits) look() (bool, error) {
 	if err != nil {
 		return false, fmt.Errorf("the tripwire cannot follow edits: %w", err)
 	}
-	e.due = start.Add(min(max(10*time.Since(start), minPause), maxPause))
 	changed := false
 	for _, now := range entries {
 		known := e.base.file(now.path)
@@ -62,10 +61,12 @@ func (e *edits) look() (bool, error) {
 			e.files[now.path] = edit{f, withEarlier(windows, e.files[now.path].windows, f.lines)}
 			changed = changed || f.state.isText()
 		}
+		e.reader.shed()
 	}
 	if changed {
 		e.reindex()
 	}
+	e.due = time.Now().Add(min(max(10*time.Since(start), minPause), maxPause))
 	return changed, nil
 }
 

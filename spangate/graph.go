@@ -53,14 +53,21 @@ func (n *node) names() []symbols.Ref {
 }
 
 // resolve returns what a reference most likely means: the declarations of that
-// name that are nearest to from. Without types that is a guess, and since what
-// is served may leave, a name that has many equal candidates resolves to none.
-func (g *graph) resolve(from *node, ref symbols.Ref) []*node {
+// name that are nearest to from. Without types that is a guess, and what is
+// served may leave, so in doubt it resolves to nothing.
+//
+// A member counts if its owner is among the names mentioned so far, or if no
+// other declaration has its name.
+func (g *graph) resolve(from *node, ref symbols.Ref, mentioned map[symbols.Ref]bool) []*node {
 	const mostCandidates = 3
-	var best []*node
+	var reachable, best []*node
 	nearest := -1
 	for _, to := range g.named[ref] {
 		if !from.canReach(to, ref) {
+			continue
+		}
+		reachable = append(reachable, to)
+		if to.isMember(ref) && !to.ownerIn(mentioned) {
 			continue
 		}
 		switch nearness := nearness(from.path, to.path); {
@@ -70,22 +77,58 @@ func (g *graph) resolve(from *node, ref symbols.Ref) []*node {
 			best = append(best, to)
 		}
 	}
-	// Overloads and the variants for each platform count as one candidate.
-	var distinct []string
-	for _, to := range best {
-		name := to.Name
-		if to.language == symbols.Go {
-			name = path.Dir(to.path) + " " + name
-		} else {
-			name = to.path + " " + name
+	switch {
+	case best == nil && len(reachable) > 0 && atMost(1, reachable) && !reachable[0].mayBeNamesake(from):
+		return reachable
+	case atMost(mostCandidates, best):
+		return best
+	}
+	return nil
+}
+
+// atMost counts overloads, and the variants for each platform, as one.
+func atMost(limit int, nodes []*node) bool {
+	var distinct [][2]string
+	for _, n := range nodes {
+		id := [2]string{n.path, n.Name}
+		if n.language == symbols.Go {
+			id[0] = path.Dir(n.path)
 		}
-		if !slices.Contains(distinct, name) {
-			if distinct = append(distinct, name); len(distinct) > mostCandidates {
-				return nil
+		if !slices.Contains(distinct, id) {
+			if distinct = append(distinct, id); len(distinct) > limit {
+				return false
 			}
 		}
 	}
-	return best
+	return true
+}
+
+func (n *node) isMember(ref symbols.Ref) bool {
+	_, name := n.Split()
+	return ref == symbols.Member(name)
+}
+
+// ownerIn takes the owner of a function to be its module.
+func (n *node) ownerIn(mentioned map[symbols.Ref]bool) bool {
+	owner, _ := n.Split()
+	if owner == "" {
+		owner = strings.TrimSuffix(path.Base(n.path), path.Ext(n.path))
+	}
+	return mentioned[symbols.Plain(owner)] || mentioned[symbols.Qualified(n.pkg, owner)]
+}
+
+// mayBeNamesake reports whether the member that from uses is likely something
+// without a symbol: in Go a field, elsewhere a method of a string or collection.
+func (n *node) mayBeNamesake(from *node) bool {
+	if n.language == symbols.Go {
+		return nearness(from.path, n.path) == 0
+	}
+	_, name := n.Split()
+	return slices.Contains([]string{
+		"add", "append", "clear", "clone", "contains", "dedup", "equals", "extend", "filter", "find", "format", "get", "has", "insert",
+		"is_empty", "isEmpty", "items", "iter", "join", "keys", "len", "length", "map", "name", "next", "pop", "push", "put", "remove",
+		"replace", "set", "size", "sort", "split", "to_string", "toString", "update", "value", "values",
+	}, name)
 }
 
 func (n *node) canReach(to *node, ref symbols.Ref) bool {
@@ -100,13 +143,15 @@ func (n *node) canReach(to *node, ref symbols.Ref) bool {
 			return samePackage
 		}
 		return owner != "" || !samePackage
-	case owner != "" && ref == symbols.Plain(name):
+	case ref == symbols.Plain(name) && (owner != "" || len(name) == 1):
 		return n.path == to.path
 	}
 	return true
 }
 
-func isExported(name string) bool { return name != "" && name[0] != '_' && name[:1] == strings.ToUpper(name[:1]) }
+func isExported(name string) bool {
+	return name != "" && name[0] != '_' && name[:1] == strings.ToUpper(name[:1])
+}
 
 func isTest(name string) bool {
 	name = "/" + name

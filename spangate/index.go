@@ -35,10 +35,10 @@ var errRebuild = errors.New("rebuild it with 'postern index'")
 // Index is what is known of the files below a root. It holds hashes, paths and
 // the names of declarations, and no other text.
 type Index struct {
-	tree    tree
-	files   []file // in order of path
-	table   *fingerprint.Table
-	release func() error
+	tree   tree
+	files  []file // in order of path
+	table  *fingerprint.Table
+	mapped *mapping // nil for an index in memory
 }
 
 // file is one file of an index. The table numbers the lines of all files in one
@@ -79,12 +79,31 @@ func (x *Index) Root() string { return x.tree.root }
 
 // Close releases the index's memory.
 func (x *Index) Close() error {
-	release := x.release
-	x.table, x.files, x.release = nil, nil, nil
-	if release == nil {
+	mapped := x.mapped
+	if x.table, x.files, x.mapped = nil, nil, nil; mapped == nil {
 		return nil
 	}
-	return release()
+	return errors.Join(mapped.release(), mapped.file.Close())
+}
+
+// mapping is the file whose pages an index reads.
+type mapping struct {
+	file    *os.File
+	info    os.FileInfo
+	release func() error
+}
+
+// intact fails once the mapped file has been written to, as by cp: the table
+// would then be noise that matches nothing. Replacing the file does no harm.
+func (x *Index) intact() error {
+	if x.mapped == nil {
+		return nil
+	}
+	now, err := x.mapped.file.Stat()
+	if err == nil && (now.Size() != x.mapped.info.Size() || !now.ModTime().Equal(x.mapped.info.ModTime())) {
+		err = fmt.Errorf("the index %s was overwritten while in use; restart the server", x.mapped.file.Name())
+	}
+	return err
 }
 
 func (x *Index) file(name string) *file {
@@ -102,12 +121,16 @@ func (x *Index) locate(w fingerprint.Window) Span {
 }
 
 // load maps an index file as it is, fresh or not.
-func load(name string) (*Index, error) {
+func load(name string) (x *Index, err error) {
 	source, err := os.Open(name)
 	if err != nil {
 		return nil, err
 	}
-	defer source.Close()
+	defer func() {
+		if x == nil || x.mapped == nil {
+			source.Close()
+		}
+	}()
 	info, err := source.Stat()
 	if err != nil {
 		return nil, err
@@ -123,11 +146,15 @@ func load(name string) (*Index, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the index %s: %w", name, err)
 	}
-	x, err := decodeIndex(data)
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("the index %s %w; %w", name, err, errRebuild), release())
+	if x, err = decodeIndex(data); err != nil {
+		if release != nil {
+			_ = release() // The fault in the file is the one to report.
+		}
+		return nil, fmt.Errorf("the index %s %w; %w", name, err, errRebuild)
 	}
-	x.release = release
+	if release != nil {
+		x.mapped = &mapping{source, info, release}
+	}
 	return x, nil
 }
 

@@ -115,3 +115,11 @@ func (r *fileReader) outline(f *file, text []byte) {
 		f.outline = appendOutline(nil, outline, f.lines)
 	}
 }
+
+// shed lets go of the buffers of a large file, which take several times its
+// size, so that memory does not grow with the number of cores.
+func (r *fileReader) shed() {
+	if r.buffer.Cap() > 512<<10 {
+		r.buffer, r.cutter, r.golang = bytes.Buffer{}, fingerprint.Cutter{}, symbols.GoParser{}
+	}
+}

@@ -64,6 +64,9 @@ func Sign(root string, spans []Span, signer crypto.Signer) (*Receipt, error) {
 	r := &Receipt{Version: receiptVersion, Enforcement: Enforcement, Key: Key(public)}
 	files := source{root: root}
 	for _, span := range merge(spans) {
+		if err := span.check(); err != nil {
+			return nil, err
+		}
 		text, err := files.text(span)
 		if err != nil {
 			return nil, err
@@ -119,8 +122,8 @@ var ErrOtherKey = errors.New("it is signed by another key")
 // commits to the spans.
 func (r *Receipt) Verify(trusted ...Key) error {
 	for _, leaf := range r.Spans {
-		if !fs.ValidPath(leaf.Path) || leaf.Start < 1 || leaf.End < leaf.Start {
-			return fmt.Errorf("%s is not a span below a root", leaf.Span)
+		if err := leaf.check(); err != nil {
+			return err
 		}
 	}
 	switch {

@@ -1,8 +1,11 @@
 package spangate
 
 import (
+	"cmp"
 	"errors"
 	"slices"
+
+	"postern/spangate/symbols"
 )
 
 // Selection is the outcome of [Index.Select].
@@ -29,7 +32,7 @@ func (x *Index) Select(anchors []string, budget int) (Selection, error) {
 		return Selection{}, errors.New("the budget must be at least one line")
 	}
 	g := x.graph()
-	s := selector{Selection: Selection{Budget: budget}, seen: map[*node]bool{}, taken: map[string][]Span{}}
+	s := selector{Selection: Selection{Budget: budget}, seen: map[*node]bool{}, mentioned: map[symbols.Ref]bool{}, taken: map[string][]Span{}}
 	for _, text := range anchors {
 		nodes, err := x.anchor(g, text)
 		if err != nil {
@@ -41,9 +44,14 @@ func (x *Index) Select(anchors []string, budget int) (Selection, error) {
 	}
 	for next := 0; next < len(s.queue); next++ {
 		from := s.queue[next]
-		for _, ref := range from.Refs {
-			for _, to := range g.resolve(from.node, ref) {
-				s.consider(to, from.distance+1)
+		// Members come second: the other names tell whose they are.
+		for _, members := range []bool{false, true} {
+			for _, ref := range from.Refs {
+				if named := g.named[ref]; len(named) > 0 && named[0].isMember(ref) == members {
+					for _, to := range g.resolve(from.node, ref, s.mentioned) {
+						s.consider(to, from.distance+1)
+					}
+				}
 			}
 		}
 	}
@@ -52,9 +60,10 @@ func (x *Index) Select(anchors []string, budget int) (Selection, error) {
 
 type selector struct {
 	Selection
-	seen  map[*node]bool
-	taken map[string][]Span // by path, merged
-	queue []pick
+	seen      map[*node]bool
+	mentioned map[symbols.Ref]bool // by what is selected
+	taken     map[string][]Span    // by path, merged
+	queue     []pick
 }
 
 type pick struct {
@@ -81,6 +90,11 @@ func (s *selector) consider(n *node, distance int) {
 	s.Lines += s.cost(span)
 	s.taken[span.Path] = merge(append(s.taken[span.Path], span))
 	s.queue = append(s.queue, pick{n, distance})
+	owner, name := n.Split()
+	s.mentioned[symbols.Plain(cmp.Or(owner, name))] = true
+	for _, ref := range n.Refs {
+		s.mentioned[ref] = true
+	}
 }
 
 // cost counts the lines of a span that are not taken yet.

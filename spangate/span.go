@@ -36,6 +36,14 @@ func (s Span) compare(other Span) int {
 	return cmp.Or(strings.Compare(s.Path, other.Path), s.Start-other.Start, s.End-other.End)
 }
 
+// check says whether a receipt can hold the span.
+func (s Span) check() error {
+	if !fs.ValidPath(s.Path) || s.Start < 1 || s.End < s.Start {
+		return fmt.Errorf("%s is not a range of lines at a relative path in UTF-8", s)
+	}
+	return nil
+}
+
 // ParseSpan reads FILE:START-END or FILE:LINE. The path stays as written.
 func ParseSpan(text string) (Span, error) {
 	colon := strings.LastIndexByte(text, ':')
@@ -134,7 +142,7 @@ func (s *source) text(span Span) ([]byte, error) {
 	if err := s.load(span.Path); err != nil {
 		return nil, err
 	}
-	if span.End > len(s.lines) {
+	if span.Start < 1 || span.End < span.Start || span.End > len(s.lines) {
 		return nil, fmt.Errorf("%s has only %d lines", span.Path, len(s.lines))
 	}
 	var text []byte

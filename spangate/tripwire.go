@@ -70,6 +70,9 @@ func (t *Tripwire) check(join func() [][]byte) (*Leak, error) {
 	if t.index == nil {
 		return nil, errors.New("the tripwire is closed")
 	}
+	if err := t.index.intact(); err != nil {
+		return nil, err
+	}
 	if changed, err := t.edits.look(); err != nil {
 		return nil, err
 	} else if changed {

@@ -127,6 +127,7 @@ var rustRules = map[string]rule{
 	"block_comment":           {role: preamble},
 	"attribute_item":          {role: preamble},
 	"parameter":               {role: binding, name: "pattern"},
+	"closure_parameters":      {role: binding, name: everyChild},
 	"let_declaration":         {role: binding, name: "pattern"},
 	"for_expression":          {role: binding, name: "pattern"},
 	"field_expression":        {role: access, name: "field", object: "value"},

@@ -69,7 +69,7 @@ func faultsOfUTF8(word uint64) uint64 {
 	lead3 := lead2 & (word << 2)
 	lead4 := lead3 & (word << 3)
 	wanted, found := lead2<<8|lead3<<16|lead4<<24, word&tops&^lead2
-	return wanted&^found|(found&^wanted)>>24
+	return wanted&^found | (found&^wanted)>>24
 }
 
 // openGzip reads one member; readBinary finds the next by itself.

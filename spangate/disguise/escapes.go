@@ -102,6 +102,9 @@ func percentEscape(buf, text []byte) ([]byte, int) {
 		value = value<<4 | classes().hex[text[size]]
 		size++
 	}
+	if value >= utf8.RuneSelf && size < len(text) && text[size] == '\n' {
+		size++ // It may fall within a character.
+	}
 	return append(buf, value), size
 }
 

@@ -72,13 +72,13 @@ func (j *Joiner) Join(message []byte) [][]byte {
 		j.whole = append(append(append(j.whole, message[end:s.Start+1]...), text...), fence)
 		end = s.End
 		if s.Key {
-			if name = message[s.Start+1 : s.End-1]; depth > 2 {
+			if name = message[s.Start+1 : s.End-1]; !inEnvelope(name, depth, true) {
 				j.add(&j.keys, text)
 			}
 			continue
 		}
 		count++
-		j.addValue(name, text, inEnvelope(name, depth), count <= maxSparse)
+		j.addValue(name, text, inEnvelope(name, depth, false), count <= maxSparse)
 	}
 	j.whole = append(j.whole, message[end:]...)
 	return j.collect(j.whole)
@@ -91,10 +91,12 @@ func (j *Joiner) JoinText(text []byte) [][]byte {
 	return j.collect(text)
 }
 
-func inEnvelope(name []byte, depth int) bool {
+func inEnvelope(name []byte, depth int, isKey bool) bool {
 	switch string(name) {
 	case "jsonrpc", "id", "method", "name":
 		return depth <= 2
+	case "params", "arguments", "result":
+		return isKey && depth <= 2
 	}
 	return string(name) == "progressToken"
 }
@@ -199,7 +201,7 @@ func (j *Joiner) Sent() {
 		}
 		l.carried = len(l.text)
 	}
-	if cap(j.whole) > 4<<20 {
+	if cap(j.whole) > keptBuffer {
 		j.whole, j.scratch, j.texts = nil, nil, nil
 	}
 }

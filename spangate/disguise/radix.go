@@ -77,6 +77,10 @@ func (u *Unwrapper) readHex(_ []byte, depth int) error {
 				u.digits = append(u.digits, digits[symbol])
 			}
 		}
+		// 33 is the code of 3, so a long row of that digit would decode without end.
+		if len(u.digits)-bytes.Count(u.digits, []byte{3}) < shortestText/2 {
+			continue
+		}
 		for offset := range 2 {
 			for i := offset; i+1 < len(u.digits); i += 2 {
 				level.binary = append(level.binary, u.digits[i]<<4|u.digits[i+1])

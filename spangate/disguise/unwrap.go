@@ -22,6 +22,9 @@ const (
 	budgetPerByte = 16
 )
 
+// keptBuffer is the size up to which a buffer waits for the next message.
+const keptBuffer = 8 << 20
+
 // ErrBound means that a message could not be read to the bottom.
 var ErrBound = errors.New("the message exceeds the tripwire's decoding bound")
 
@@ -43,6 +46,7 @@ type Unwrapper struct {
 // texts share one budget. The only error is [ErrBound].
 func (u *Unwrapper) Unwrap(texts [][]byte, visit func(symbols []byte) (more bool)) error {
 	u.visit, u.budget = visit, baseBudget
+	defer u.shed()
 	for _, text := range texts {
 		u.budget += budgetPerByte * len(text)
 		if err := u.read(text, 0); errors.Is(err, errStop) {
@@ -52,6 +56,13 @@ func (u *Unwrapper) Unwrap(texts [][]byte, visit func(symbols []byte) (more bool
 		}
 	}
 	return nil
+}
+
+// shed lets go of buffers that only a rare message needs.
+func (u *Unwrapper) shed() {
+	if cap(u.symbols) > keptBuffer {
+		*u = Unwrapper{}
+	}
 }
 
 // read offers text, which lay under depth encodings, and then decodes it.

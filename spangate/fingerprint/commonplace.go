@@ -76,7 +76,7 @@ func (c *Cutter) markLicences(name string) {
 		}
 		return
 	}
-	const patience = 3 // lines of other wording that end a licence
+	const patience = 3     // lines of other wording that end a licence
 	left, mention := 0, -1 // where "licen" next occurs
 	for i := range lines {
 		start, end := int(c.lines[i].symbol), int(c.lines[i+1].symbol)

@@ -125,7 +125,7 @@ func (c *Cutter) cutRun(i int) {
 }
 
 // cutLine covers a long line, and reports whether a window starts where it does.
-// Others follow its first quote and fill the gaps, to catch parts of the line.
+// Others start at its first string and its comment, and fill the gaps, to catch parts of the line.
 func (c *Cutter) cutLine(i int, row []byte) bool {
 	first, end := int(c.lines[i].symbol), int(c.lines[i+1].symbol)
 	// The more ordinary the words, the longer the window: up to the whole line.
@@ -140,9 +140,10 @@ func (c *Cutter) cutLine(i int, row []byte) bool {
 	for start := first + stride; cutPart(start); {
 		start += stride
 	}
-	if quote := bytes.IndexAny(row, "\"'`"); quote > 0 {
-		if skipped := c.count(row[:quote]); skipped%stride != 0 {
-			cutPart(first + skipped)
+	code, _ := cutComment(row)
+	for _, at := range [...]int{bytes.IndexAny(code, "\"'`"), len(code)} {
+		if at > 0 && len(row)-at >= lineWeight {
+			cutPart(first + c.count(row[:at]))
 		}
 	}
 	return covered

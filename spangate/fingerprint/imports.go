@@ -32,7 +32,7 @@ func (c *Cutter) markImports(text []byte) {
 func cutComment(row []byte) (code, comment []byte) {
 	for _, marker := range []string{"//", "# "} {
 		if at := bytes.Index(row, []byte(marker)); at == 0 || at > 0 && row[at-1] == ' ' {
-			return bytes.TrimSpace(row[:at]), row[at:]
+			return bytes.TrimRight(row[:at], " "), row[at:]
 		}
 	}
 	return row, nil
