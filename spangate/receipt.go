@@ -165,21 +165,21 @@ func (r *Receipt) Changes(root string) []Change {
 	var changes []Change
 	files := source{root: root}
 	for _, leaf := range r.Spans {
-		if _, err := files.match(leaf); err != nil {
+		if err := files.match(leaf); err != nil {
 			changes = append(changes, Change{leaf.Span, err.Error()})
 		}
 	}
 	return changes
 }
 
-// match returns a leaf's text, if it is still there.
-func (s *source) match(leaf Leaf) ([]byte, error) {
+// match fails unless a leaf's text is still in its place.
+func (s *source) match(leaf Leaf) error {
 	text, err := s.text(leaf.Span)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, errors.New("the file is gone")
+		return errors.New("the file is gone")
 	case err == nil && leafOf(leaf.Span, text) != leaf:
-		return nil, errors.New("the text has changed")
+		return errors.New("the text has changed")
 	}
-	return text, err
+	return err
 }

@@ -51,7 +51,7 @@ func readServed(c Config, root string) (*served, error) {
 			return nil, errors.New("cannot serve a proof; give the receipt that it was made from")
 		}
 		for _, leaf := range c.Receipt.Spans {
-			if _, err := files.match(leaf); err != nil {
+			if err := files.match(leaf); err != nil {
 				c.warnf("%s no longer matches the receipt and is not served: %v; run 'postern select' again", leaf.Span, err)
 			} else {
 				spans = append(spans, leaf.Span)

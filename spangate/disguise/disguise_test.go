@@ -60,7 +60,7 @@ var encodings = []func(string) string{
 	func(s string) string { return fmt.Sprintf("% #X", s) },
 	b64,
 	func(s string) string { return base64.RawURLEncoding.EncodeToString([]byte(s)) },
-	func(s string) string { return strings.Join(chop(b64(s), 64), "\n    ") },
+	func(s string) string { return strings.Join(chop(b64(s), 64), "\n\t") },
 	func(s string) string { return b64("\x01\xfe\x9c" + compress(gzip.NewWriter, s)) },
 }
 

@@ -29,6 +29,7 @@ const (
 type Joiner struct {
 	values   lane             // every value outside the envelope
 	changing lane             // those that differ from the field's value before
+	envelope lane             // the same within the envelope, which includes _meta
 	keys     lane             // every key outside the envelope
 	fields   map[string]*lane // the values of one field name
 	active   []*lane          // those that the present message added to
@@ -58,7 +59,7 @@ type numberedPiece struct {
 func (j *Joiner) Join(message []byte) [][]byte {
 	j.begin()
 	var name []byte
-	depth, end, count := 0, 0, 0
+	depth, end, count, inMeta := 0, 0, 0, false
 	for s := range jsonscan.Strings(message) {
 		for _, char := range message[end:s.Start] {
 			switch char {
@@ -72,13 +73,16 @@ func (j *Joiner) Join(message []byte) [][]byte {
 		j.whole = append(append(append(j.whole, message[end:s.Start+1]...), text...), fence)
 		end = s.End
 		if s.Key {
-			if name = message[s.Start+1 : s.End-1]; !inEnvelope(name, depth, true) {
+			if name = message[s.Start+1 : s.End-1]; depth <= 2 {
+				inMeta = string(name) == "_meta"
+			}
+			if !inMeta && (depth > 2 || !isEnvelopeKey(name)) {
 				j.add(&j.keys, text)
 			}
 			continue
 		}
 		count++
-		j.addValue(name, text, inEnvelope(name, depth, false), count <= maxSparse)
+		j.addValue(name, text, inMeta || depth <= 2 && isEnvelopeValue(name), count <= maxSparse)
 	}
 	j.whole = append(j.whole, message[end:]...)
 	return j.collect(j.whole)
@@ -91,23 +95,25 @@ func (j *Joiner) JoinText(text []byte) [][]byte {
 	return j.collect(text)
 }
 
-func inEnvelope(name []byte, depth int, isKey bool) bool {
-	switch string(name) {
-	case "jsonrpc", "id", "method", "name":
-		return depth <= 2
-	case "params", "arguments", "result":
-		return isKey && depth <= 2
-	}
-	return string(name) == "progressToken"
+func isEnvelopeValue(name []byte) bool {
+	return slices.Contains([]string{"jsonrpc", "id", "method", "name"}, string(name))
+}
+
+func isEnvelopeKey(name []byte) bool {
+	return isEnvelopeValue(name) || slices.Contains([]string{"params", "arguments", "result"}, string(name))
 }
 
 func (j *Joiner) addValue(name, text []byte, envelope, sparse bool) {
 	field := j.field(name)
-	constant := field != nil && len(text) > 0 && bytes.Equal(field.previous, text)
-	if field != nil && (!constant || !envelope) {
+	constant := field != nil && bytes.Equal(field.previous, text)
+	if envelope && constant {
+		return
+	}
+	if field != nil {
 		j.add(field, text)
 	}
 	if envelope {
+		j.add(&j.envelope, text)
 		return
 	}
 	j.add(&j.values, text)
