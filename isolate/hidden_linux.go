@@ -15,13 +15,16 @@ var homePrograms = []string{"bin", ".local/bin", ".cargo/bin", "go/bin"}
 // addHidden takes out of the view what a wider path would have brought in.
 func (l *layout) addHidden(spec *Spec) error {
 	for _, path := range spec.Hide {
+		if path == filepath.Join(spec.Dir, wellknown.ProjectPolicy) {
+			continue // it is one of the project's files, and only read-only
+		}
 		target, _, _ := l.follow(path)
 		for _, grant := range l.grants {
 			if within(grant, target) && !within(grant, l.home) {
 				return fmt.Errorf("cannot grant %s: Postern keeps its key, logs, policy and lock from every sandbox", grant)
 			}
 		}
-		if err := l.hide(path, "Postern's own "); err != nil {
+		if err := l.hide(path, true); err != nil {
 			return err
 		}
 	}
@@ -39,7 +42,7 @@ func (l *layout) addHidden(spec *Spec) error {
 		}
 	}
 	for _, path := range secrets {
-		if err := l.hide(path, "the credentials in "); err != nil {
+		if err := l.hide(path, false); err != nil {
 			return err
 		}
 	}
@@ -67,7 +70,7 @@ func (l *layout) addHidden(spec *Spec) error {
 }
 
 // hide keeps path out of the view, now and if it appears later, unless it is granted by name.
-func (l *layout) hide(path, what string) error {
+func (l *layout) hide(path string, posterns bool) error {
 	target, links, err := l.follow(path)
 	for _, link := range links {
 		l.protect(link.path)
@@ -77,7 +80,11 @@ func (l *layout) hide(path, what string) error {
 	}
 	if grant := l.enclosing(target); grant.kind == mountRead || grant.kind == mountWrite {
 		coversHome := slices.ContainsFunc(l.homes, func(home string) bool { return within(home, grant.path) })
-		if l.tier == Landlock && (err == nil || coversHome) {
+		if l.tier == Landlock && (err == nil || coversHome || posterns) {
+			what := "the credentials in "
+			if posterns {
+				what = "Postern's own "
+			}
 			return fmt.Errorf("cannot grant %s: it covers %s%s, which only the full sandbox can hide; grant a narrower folder, or see 'postern doctor'", grant.path, what, path)
 		}
 		l.guard.hidden = append(l.guard.hidden, target)
