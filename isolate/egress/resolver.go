@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 
@@ -114,22 +115,22 @@ func (g *Gate) answer(packet []byte) []byte {
 	return packed
 }
 
-// refuseLookup records a name that does not resolve. Clients ask for IPv6 and
-// HTTPS records beside the IPv4 address, which is one attempt and counts once.
+// refuseLookup records a name that does not resolve. Clients ask for several
+// kinds of record at once, which is one attempt until a kind comes again.
 func (g *Gate) refuseLookup(asked destination, kind dnsmessage.Type) {
-	previous := g.lastLookup
-	g.lastLookup = lookup{asked.name, kind}
-	if previous.name == asked.name && previous.kind != kind && kind != dnsmessage.TypeA {
+	if last := &g.lastLookup; last.name == asked.name && len(last.kinds) < 3 && !slices.Contains(last.kinds, kind) {
+		last.kinds = append(last.kinds, kind)
 		return
 	}
+	g.lastLookup = lookup{asked.name, []dnsmessage.Type{kind}}
 	refused := asked.refusal(RuleHost, "not granted")
-	if kind == dnsmessage.TypeA || kind == dnsmessage.TypeAAAA {
+	if kind == dnsmessage.TypeA || kind == dnsmessage.TypeAAAA || kind == dnsmessage.TypeHTTPS {
 		refused.lacking(asked)
 	}
 	g.refuse(refused)
 }
 
 type lookup struct {
-	name string
-	kind dnsmessage.Type
+	name  string
+	kinds []dnsmessage.Type
 }
