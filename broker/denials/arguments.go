@@ -16,22 +16,22 @@ import (
 func (t *Tracker) CheckArguments(args []string, dir string, visible func(path string) bool) {
 	told := map[string]bool{}
 	for _, arg := range args {
-		path, grant, ok := pathIn(arg, dir)
+		path, grant, ok := ForArgument(arg, dir)
 		if !ok || told[path] || visible(path) {
 			continue
 		}
 		told[path] = true
 		t.add(grant)
-		also := ""
+		note := fmt.Sprintf("the argument %s is outside the grants, so the sandbox does not have it.\n%s", path, t.remedy([]Denial{grant}))
 		if grant.Flag == AllowRead {
-			also = " (or " + AllowWrite + ", if it is to change files)"
+			note += "\nUse " + AllowWrite + " instead if it is to change files there."
 		}
-		t.note(fmt.Sprintf("the argument %s is outside the grants, so the sandbox does not have it. %s%s", path, t.remedy([]Denial{grant}), also))
+		t.note(note)
 	}
 }
 
-// pathIn returns the path that an argument seems to name, and the grant for it.
-func pathIn(arg, dir string) (path string, grant Denial, ok bool) {
+// ForArgument returns the path that an argument seems to name, and the grant for it.
+func ForArgument(arg, dir string) (path string, grant Denial, ok bool) {
 	if strings.HasPrefix(arg, "-") {
 		_, arg, _ = strings.Cut(arg, "=")
 	}

@@ -99,12 +99,12 @@ func (t *Tracker) describe(events []egress.Event) string {
 }
 
 func (t *Tracker) remedy(grants []Denial) string {
-	if t.server != "" {
-		return "To allow it, the user can run this and restart the server: " + AllowCommand(t.server, grants)
-	}
 	remedy := "To allow it, add"
 	for _, grant := range grants {
 		remedy += " " + grant.String()
+	}
+	if t.server != "" {
+		remedy += " to Postern's flags, or have the user run this and restart the server: " + AllowCommand(t.server, grants)
 	}
 	return remedy
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"postern/audit"
 	"postern/internal/environ"
@@ -72,11 +73,12 @@ func (c *Command) Environ(grants Grants) []string {
 		return c.env
 	}
 	trust, _ := egress.Trust(c.env)
-	env := environ.Set(isolate.Environ(c.env, grants.Env), trust...)
+	env, proxy := environ.Set(isolate.Environ(c.env, grants.Env), trust...), egress.ProxyVariables(c.env)
 	if !sandboxed(c.mode) {
-		env = environ.Set(env, egress.ProxyVariables(c.env)...) // It has no gate to use the proxy for it.
+		return environ.Set(env, proxy...)
 	}
-	return env
+	// The gate uses the proxy for it. Told of one, it would look for it in vain.
+	return slices.DeleteFunc(env, func(entry string) bool { return slices.Contains(proxy, entry) })
 }
 
 // prepare returns the program to start, and the package that it is, if any.

@@ -12,7 +12,7 @@ func auditEvent(prefix string, event egress.Event) audit.Event {
 	switch event.Kind {
 	case egress.Refused:
 		verdict = audit.Deny
-	case egress.Open, egress.Inbound, egress.Failed:
+	case egress.Open, egress.Inbound, egress.Failed, egress.LookedUp:
 		kind += "-" + string(event.Kind)
 	}
 	return audit.Event{

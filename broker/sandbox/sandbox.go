@@ -99,7 +99,7 @@ func (c *Command) Start(ctx context.Context, config Config) (*Box, error) {
 		return nil, err
 	}
 	box.gate.Publish(box.Socket)
-	box.denials.CheckArguments(c.args, c.dir, func(string) bool { return true })
+	box.denials.CheckArguments(c.args, c.dir, box.Sees)
 	return box, nil
 }
 

@@ -60,6 +60,9 @@ func loopbackResolver(t testing.TB, seen func(name string)) *net.Resolver {
 					Body:   &dnsmessage.AResource{A: loopback4().As4()},
 				}}
 			}
+			if header := (dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class}); question.Type == dnsmessage.TypeSRV {
+				message.Answers = []dnsmessage.Resource{{Header: header, Body: &dnsmessage.SRVResource{Port: 27017, Target: dnsmessage.MustNewName("db1.loop.test.")}}}
+			}
 			reply, _ := message.Pack()
 			_, _ = conn.WriteTo(reply, from)
 		}

@@ -54,6 +54,7 @@ type Gate struct {
 	draining context.Context // the process is gone: finish what it sent
 	drain    context.CancelFunc
 	slots    chan struct{} // one for each open connection
+	lookups  chan struct{} // one for each query that the host's resolver has
 	workers  sync.WaitGroup
 
 	lastLookup lookup // of the resolver goroutine
@@ -62,11 +63,17 @@ type Gate struct {
 	sockets    []io.Closer // closed last
 }
 
-// maxConnections keeps a process from using up the descriptors of the gate's own.
-const maxConnections = 1024
+// These keep a process from using up the descriptors of the gate's own.
+const maxConnections, maxLookups = 1024, 16
 
 // New returns a gate, which already holds the published ports on the host.
 func New(config Config) (*Gate, error) {
+	ports := map[uint16]bool{}
+	for _, grant := range config.Hosts {
+		if ports[grant.Port] = true; len(ports) > maxPorts {
+			return nil, fmt.Errorf("the host grants name more than %d different ports", maxPorts)
+		}
+	}
 	g := &Gate{
 		config:  config,
 		rules:   config.Hosts,
@@ -74,6 +81,7 @@ func New(config Config) (*Gate, error) {
 		journal: newJournal(config.Record),
 		proxy:   sync.OnceValue(func() proxyFunc { return proxyFrom(config.Env) }),
 		slots:   make(chan struct{}, maxConnections),
+		lookups: make(chan struct{}, maxLookups),
 	}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	g.draining, g.drain = context.WithCancel(g.ctx)

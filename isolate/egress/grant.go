@@ -166,7 +166,7 @@ func (g Grant) coversName(name string) bool {
 
 // coversAddr reports whether the grant itself names addr, which '*' never does.
 func (g Grant) coversAddr(addr netip.Addr) bool {
-	if g.Name == localhost {
+	if isLoopbackName(g.Name) {
 		return addr == loopback4() || addr == netip.IPv6Loopback()
 	}
 	return g.Net.Contains(addr)

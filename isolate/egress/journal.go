@@ -13,6 +13,7 @@ const (
 	Open      Kind = "open"       // it has lasted a while; its end is another event
 	Inbound   Kind = "inbound"    // it came to a published port, and has ended
 	Failed    Kind = "failed"     // the host is granted, but could not be reached
+	LookedUp  Kind = "lookup"     // the host's resolver was asked for SRV or TXT records of a granted name
 	Refused   Kind = "refused"
 )
 
@@ -33,8 +34,8 @@ const OtherHosts = "(other hosts)"
 // The cap on events, for refusals and for all others apart, so that a flood of
 // one cannot push the other out: a burst, and then one event per interval.
 const (
-	burst    = 500
-	interval = time.Second
+	refusalBurst, otherBurst = 100, 1000
+	interval                 = 5 * time.Second
 
 	maxSums  = 16 // hosts that are told apart beyond the cap
 	sumDelay = time.Minute
@@ -65,11 +66,11 @@ func newJournal(deliver func(Event)) *journal {
 func (j *journal) add(event Event) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	lane := &j.others
+	lane, burst := &j.others, time.Duration(otherBurst)
 	if event.Kind == Refused {
-		lane = &j.refusals
+		lane, burst = &j.refusals, refusalBurst
 	}
-	if lane.admit(time.Now()) {
+	if lane.admit(time.Now(), burst*interval) {
 		j.deliver(event)
 		return
 	}
@@ -91,11 +92,12 @@ func (j *journal) flush() {
 	j.timer, j.others.sums, j.refusals.sums = nil, nil, nil
 }
 
-func (l *lane) admit(now time.Time) bool {
+// admit lets an event pass unless the lane is as far ahead of now as its credit.
+func (l *lane) admit(now time.Time, credit time.Duration) bool {
 	if l.paidUntil.Before(now) {
 		l.paidUntil = now
 	}
-	if l.paidUntil.Sub(now) >= burst*interval {
+	if l.paidUntil.Sub(now) >= credit {
 		return false
 	}
 	l.paidUntil = l.paidUntil.Add(interval)

@@ -26,7 +26,7 @@ func TestFloodIsCappedAndStillCounted(t *testing.T) {
 		for _, event := range events {
 			count, sent = count+int64(max(event.Count, 1)), sent+event.Sent
 		}
-		if len(events) > burst+maxSums+2 || count != flood+1 || sent != 3*flood {
+		if len(events) > refusalBurst+maxSums+2 || count != flood+1 || sent != 3*flood {
 			t.Errorf("%d events stand for %d, with %d bytes", len(events), count, sent)
 		}
 		later := Event{Kind: Refused, Host: "later.test"}

@@ -65,7 +65,7 @@ func isLoopbackName(name string) bool {
 	return name == localhost || strings.HasSuffix(name, "."+localhost)
 }
 
-// resolve answers queries until conn is closed. No query goes any further.
+// resolve answers queries until conn is closed.
 func (g *Gate) resolve(conn net.PacketConn) {
 	packet := make([]byte, 1500)
 	for {
@@ -73,32 +73,51 @@ func (g *Gate) resolve(conn net.PacketConn) {
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
-		if reply := g.answer(packet[:n]); reply != nil {
+		g.answer(packet[:n], func(reply []byte) {
 			_, _ = conn.WriteTo(reply, from) // The asker may be gone.
-		}
+		})
 	}
 }
 
-// answer returns the reply to a packet, or nil if that is no query.
-func (g *Gate) answer(packet []byte) []byte {
+// answer calls send with the reply to a packet, if that is a query. Only the
+// SRV and TXT records of a granted name come from the host's resolver, and later.
+func (g *Gate) answer(packet []byte, send func([]byte)) {
 	var parser dnsmessage.Parser
 	query, err := parser.Start(packet)
 	if err != nil || query.Response || query.OpCode != 0 {
-		return nil
+		return
 	}
 	question, err := parser.Question()
 	if err != nil {
-		return nil
+		return
 	}
 	reply := dnsmessage.Message{
 		Header:    dnsmessage.Header{ID: query.ID, Response: true, Authoritative: true, RecursionDesired: query.RecursionDesired, RecursionAvailable: true},
 		Questions: []dnsmessage.Question{question},
+	}
+	finish := func() {
+		if packed, err := reply.Pack(); err == nil {
+			send(packed)
+		}
 	}
 	asked := destination{name: strings.ToLower(strings.TrimSuffix(question.Name.String(), "."))}
 	switch {
 	case !g.rules.resolves(asked.name) && !isLoopbackName(asked.name):
 		reply.RCode = dnsmessage.RCodeNameError
 		g.refuseLookup(asked, question.Type)
+	case (question.Type == dnsmessage.TypeSRV || question.Type == dnsmessage.TypeTXT) && !isLoopbackName(asked.name):
+		select {
+		case g.lookups <- struct{}{}:
+			g.journal.add(Event{Kind: LookedUp, Host: asked.name})
+			go func() {
+				g.askHost(&reply)
+				<-g.lookups
+				finish()
+			}()
+			return
+		default:
+			reply.RCode = dnsmessage.RCodeServerFailure
+		}
 	case question.Type == dnsmessage.TypeA:
 		addr, ok := g.names.addrOf(asked.name)
 		if !ok {
@@ -111,8 +130,40 @@ func (g *Gate) answer(packet []byte) []byte {
 			Body:   &dnsmessage.AResource{A: addr.As4()},
 		}}
 	}
-	packed, _ := reply.Pack() // nil on error
-	return packed
+	finish()
+}
+
+// askHost fills in the records by which database drivers find a cluster's
+// members. Those names need grants in their turn.
+func (g *Gate) askHost(reply *dnsmessage.Message) {
+	question := reply.Questions[0]
+	add := func(body dnsmessage.ResourceBody) {
+		header := dnsmessage.ResourceHeader{Name: question.Name, Class: dnsmessage.ClassINET}
+		reply.Answers = append(reply.Answers, dnsmessage.Resource{Header: header, Body: body})
+	}
+	var err error
+	if question.Type == dnsmessage.TypeTXT {
+		var texts []string
+		texts, err = g.config.Resolver.LookupTXT(g.ctx, question.Name.String())
+		for _, text := range texts {
+			record := &dnsmessage.TXTResource{}
+			for ; len(text) > 255; text = text[255:] {
+				record.TXT = append(record.TXT, text[:255])
+			}
+			record.TXT = append(record.TXT, text)
+			add(record)
+		}
+	} else {
+		var services []*net.SRV
+		_, services, err = g.config.Resolver.LookupSRV(g.ctx, "", "", question.Name.String())
+		for _, service := range services {
+			target, _ := dnsmessage.NewName(service.Target) // It came out of a DNS message.
+			add(&dnsmessage.SRVResource{Priority: service.Priority, Weight: service.Weight, Port: service.Port, Target: target})
+		}
+	}
+	if failure, ok := errors.AsType[*net.DNSError](err); ok && !failure.IsNotFound {
+		reply.RCode = dnsmessage.RCodeServerFailure
+	}
 }
 
 // refuseLookup records a name that does not resolve. Clients ask for several

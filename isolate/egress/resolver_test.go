@@ -3,6 +3,7 @@ package egress
 import (
 	"net/netip"
 	"strconv"
+	"strings"
 	"testing"
 
 	"golang.org/x/net/dns/dnsmessage"
@@ -28,7 +29,9 @@ func query(t testing.TB, name string, kind dnsmessage.Type) []byte {
 
 func lookUp(t testing.TB, gate *Gate, packet []byte) (netip.Addr, dnsmessage.Message) {
 	var reply dnsmessage.Message
-	if err := reply.Unpack(gate.answer(packet)); err != nil {
+	sent := make(chan []byte, 1)
+	gate.answer(packet, func(packed []byte) { sent <- packed })
+	if err := reply.Unpack(<-sent); err != nil {
 		t.Fatal(err)
 	}
 	if len(reply.Answers) == 0 {
@@ -74,13 +77,20 @@ func TestNameTableIsBounded(t *testing.T) {
 func FuzzResolverAnswersOnlyForGrants(f *testing.F) {
 	f.Add(query(f, "a.test.", dnsmessage.TypeA))
 	f.Add(query(f, "b.a.test.", dnsmessage.TypeA))
-	gate := newGate(f, Config{Hosts: grants(f, "a.test")})
-	f.Fuzz(func(t *testing.T, packet []byte) {
-		if gate.answer(packet) == nil {
-			return
+	gate := newGate(f, Config{Hosts: grants(f, "a.test"), Resolver: loopbackResolver(f, func(name string) {
+		if !strings.EqualFold(name, "a.test.") {
+			panic("the host's resolver was asked for " + name)
 		}
-		if addr, reply := lookUp(t, gate, packet); addr.IsValid() && !addr.IsLoopback() && (addr != resolverAddr().Next() || reply.Questions[0].Name.Length != 7) {
-			t.Fatalf("answered %v", reply)
-		}
+	})})
+	f.Fuzz(func(_ *testing.T, packet []byte) {
+		gate.answer(packet, func(packed []byte) { // It may come after the test.
+			var reply dnsmessage.Message
+			if err := reply.Unpack(packed); err != nil {
+				panic(err)
+			}
+			if name := strings.ToLower(reply.Questions[0].Name.String()); reply.RCode == 0 && name != "a.test." && !strings.HasSuffix(name, "localhost.") {
+				panic(name + " exists")
+			}
+		})
 	})
 }

@@ -159,6 +159,26 @@ func TestUngrantedNameReachesNoResolver(t *testing.T) {
 	c.expect(t, Refused, "secret.loop.test", 0)
 }
 
+func TestServiceRecordsOfGrantedNamesOnly(t *testing.T) {
+	c := confine(t, onPort(t, 27017, "*.db.loop.test"), nil, "node", "-e", `
+for (const name of ["_m._tcp.db.loop.test", "_m._tcp.loop.test"]) dns.resolveSrv(name, (error, found) => error || console.log(found[0].name))`)
+	if got := c.finish(t); got != "db1.loop.test" || !slices.Equal(c.lookups, []string{"_m._tcp.db.loop.test."}) {
+		t.Errorf("node said %q, and the host's resolver was asked %q", got, c.lookups)
+	}
+	c.expect(t, LookedUp, "_m._tcp.db.loop.test", 0)
+}
+
+func TestManyGrants(t *testing.T) {
+	port := listen(t, func(conn *net.TCPConn) { fmt.Fprint(conn, "hello") })
+	config := onPort(t, port, "localhost")
+	for i := range uint16(300) {
+		config.Hosts = append(config.Hosts, Grant{Name: fmt.Sprintf("h%d.test", i), Port: 1000 + i%maxPorts/2})
+	}
+	if got := confine(t, config, nil, "bash", "-c", fmt.Sprint("cat </dev/tcp/localhost/", port)).finish(t); got != "hello" {
+		t.Error(got)
+	}
+}
+
 func TestOtherPortsAndAddressesAreRefusedAndRecorded(t *testing.T) {
 	granted := listen(t, func(*net.TCPConn) {})
 	other := listen(t, func(*net.TCPConn) { t.Error("an ungranted port of the host was reached") })

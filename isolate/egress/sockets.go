@@ -29,16 +29,18 @@ func (g *Gate) Needs() isolate.NetworkNeeds {
 	}
 }
 
+// maxPorts keeps the sockets, two for each, within what one message can pass up.
+const maxPorts = 100
+
 // listenAddrs returns where granted connections arrive. A port with a few
 // exact grants is taken on their addresses alone: the kernel then refuses
 // others outright, and the process can still use the port on its own loopback.
 func (g *Gate) listenAddrs() []netip.AddrPort {
-	const few = 8
 	byPort := map[uint16][]netip.Addr{}
 	for _, grant := range g.rules {
 		var addrs []netip.Addr
 		switch {
-		case grant.Name == localhost:
+		case isLoopbackName(grant.Name):
 			addrs = []netip.Addr{loopback4(), netip.IPv6Loopback()}
 		case grant.Net.IsSingleIP():
 			addrs = []netip.Addr{grant.Net.Addr()}
@@ -51,6 +53,7 @@ func (g *Gate) listenAddrs() []netip.AddrPort {
 		byPort[grant.Port] = append(byPort[grant.Port], addrs...)
 	}
 	var listen []netip.AddrPort
+	few := 2 * maxPorts / max(len(byPort), 1)
 	for port, addrs := range byPort {
 		if len(addrs) > few || slices.ContainsFunc(addrs, netip.Addr.IsUnspecified) {
 			addrs = []netip.Addr{netip.IPv4Unspecified(), netip.IPv6Unspecified()}

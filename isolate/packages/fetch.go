@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"postern/internal/environ"
+	"postern/internal/userpath"
 	"postern/isolate"
 	"postern/isolate/egress"
 )
@@ -23,9 +24,10 @@ const fetchTimeout = 15 * time.Minute
 // so nothing that a server wrote can run while the registry is in reach.
 type fetch struct {
 	Config
-	dir  string
-	from string // the working folder, by which a version manager picks the runtime
-	plan *plan
+	dir   string
+	from  string // the working folder, by which a version manager picks the runtime
+	again bool   // the server may have run before
+	plan  *plan
 
 	tier    isolate.Tier // once a step has started
 	mu      sync.Mutex
@@ -42,6 +44,9 @@ func (f *fetch) run(ctx context.Context, r *Request) (runtime string, err error)
 	if f.plan, err = r.source.plan(r, f.Env, target, cache); err != nil {
 		return "", err
 	}
+	if err := f.checkSources(); err != nil {
+		return "", err
+	}
 	if err := errors.Join(os.RemoveAll(f.dir), os.MkdirAll(target, 0o700)); err != nil {
 		return "", err
 	}
@@ -52,6 +57,26 @@ func (f *fetch) run(ctx context.Context, r *Request) (runtime string, err error)
 		}
 	}
 	return f.plan.runtime, nil
+}
+
+// checkSources refuses local sources that the server could have changed.
+func (f *fetch) checkSources() error {
+	for _, source := range f.plan.show {
+		for _, writable := range f.Sandbox.Write {
+			if a, b := followed(source), followed(writable); f.again && (userpath.Within(a, b) || userpath.Within(b, a)) {
+				return fmt.Errorf("the server can write to %s, so a fetch from there could run what it wrote; "+
+					"check the folder, then start once without that --allow-write", source)
+			}
+		}
+	}
+	return nil
+}
+
+func followed(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
 }
 
 func (f *fetch) advice() error {

@@ -181,7 +181,7 @@ func (s npmSettings) hasCredentials() bool {
 // file returns the settings as an .npmrc.
 func (s npmSettings) file(withCredentials bool) []byte {
 	// By default npm waits over a minute for a host that was refused.
-	text := []byte("audit=false\nfund=false\nupdate-notifier=false\nfetch-retry-mintimeout=500\nfetch-retry-maxtimeout=3000\n")
+	text := []byte("logs-max=0\naudit=false\nfund=false\nupdate-notifier=false\nfetch-retry-mintimeout=500\nfetch-retry-maxtimeout=3000\n")
 	for _, key := range slices.Sorted(maps.Keys(s)) {
 		for _, value := range s[key] {
 			if withCredentials || !npmCredential(key) {

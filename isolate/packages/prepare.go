@@ -26,7 +26,8 @@ type Config struct {
 	Refresh bool
 	Hosts   []egress.Grant // what the fetch may reach beside the registry
 
-	// Sandbox holds the mode, limits and hidden paths of the fetch. Its grants are not used.
+	// Sandbox holds the mode, limits and hidden paths of the fetch. The fetch has none of
+	// its grants; Write tells it where the server may have left something.
 	Sandbox isolate.Spec
 
 	Note    func(string)       // tells the user
@@ -43,6 +44,7 @@ type Ready struct {
 // Prepare fetches the package unless the server has it. The version stays as
 // it was first resolved, until the command line changes or Refresh is set.
 func (r *Request) Prepare(ctx context.Context, config Config) (Ready, error) {
+	config.Env = environ.Set(config.Env, r.env...)
 	if r.tools != "" {
 		config.Env = environ.Set(config.Env, "PATH="+r.tools+string(filepath.ListSeparator)+environ.Get(config.Env, "PATH"))
 	}
@@ -61,6 +63,7 @@ func (r *Request) Prepare(ctx context.Context, config Config) (Ready, error) {
 	}
 	program.Path, program.Args = "/usr/bin/env", slices.Concat([]string{"env", "--", m.Command}, r.Args)
 	program.Bin = append([]string{filepath.Join(config.Home, current, r.source.bin())}, program.Bin...)
+	program.Env = environ.Set(program.Env, r.env...)
 	program.Name = r.Name()
 	return Ready{program, m.Package}, nil
 }
@@ -100,7 +103,7 @@ func (r *Request) install(ctx context.Context, config Config) (manifest, error) 
 		wanted.specs = append([]string{m.Pin}, r.specs[1:]...)
 	}
 
-	f := fetch{Config: config, dir: filepath.Join(config.Store, "fetch"), from: r.Dir}
+	f := fetch{Config: config, dir: filepath.Join(config.Store, "fetch"), from: r.Dir, again: m.Request != ""}
 	defer os.RemoveAll(f.dir)
 	config.Note(fmt.Sprintf("fetching %s in a sandbox of its own; later starts need no network", r.identity()))
 	runtime, err := f.run(ctx, &wanted)

@@ -187,6 +187,10 @@ func TestPackageFromARepository(t *testing.T) {
 	git.Dir = repository
 	u.must(git.Run())
 	u.expect("npx -y git+file://"+repository, "built")
+	u.Refresh, u.Sandbox.Write = true, []string{repository}
+	if got := u.failure("npx -y git+file://" + repository); !strings.Contains(got, "could run what it wrote") {
+		t.Error(got)
+	}
 }
 
 func TestSimultaneousStartsFetchOnce(t *testing.T) {
@@ -231,8 +235,8 @@ func TestUVXWithAPrivateIndex(t *testing.T) {
 	u, index := newUser(t, "uv"), testindex.Start(t, "Basic dTpw")
 	u.Env = append(u.Env, "UV_DEFAULT_INDEX="+index.URL+"/simple")
 	u.save(filepath.Join(u.home, ".netrc"), "machine a.test login x password y\nmachine 127.0.0.1\n  login u\n  password p\n")
-	index.Wheel("srv", "1.0", "print('hello')")
-	u.expect("uvx srv", "hello")
+	index.Wheel("srv", "1.0", "import os; print(os.environ['WORD'])")
+	u.expect("env WORD=hello uvx srv", "hello")
 	// Building this would run its code beside the password.
 	u.save(filepath.Join(u.dir, "pyproject.toml"), "[project]\nname = 'local'\nversion = '1'\n")
 	if got := u.failure("uvx --from . local"); !strings.Contains(got, "--no-binary-package") || !strings.Contains(got, "disabled") {

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/shell"
+
 	"postern/internal/userpath"
 )
 
@@ -29,6 +31,7 @@ type Request struct {
 
 	source  source
 	tools   string   // the launcher's folder, if it was written with one
+	env     []string // variables that the command line sets
 	specs   []string // what to install; the first is the server
 	command string   // empty: the one that the first package provides
 	options []string // that change what is installed, as the installer takes them
@@ -38,14 +41,34 @@ type Request struct {
 // Parse returns nil if argv starts no launcher. dir is the absolute working
 // folder. An error is a launcher that cannot run in a sandbox, with the remedy.
 func Parse(argv []string, dir string) (*Request, error) {
+	argv, env := unwrap(argv)
 	r, err := parseLauncher(argv, dir)
 	if r == nil || err != nil {
 		return nil, err
+	}
+	if r.env = env; r.Installed != nil && len(env) > 0 {
+		r.Installed = slices.Concat([]string{"env"}, env, r.Installed)
 	}
 	if folder := filepath.Dir(argv[0]); folder != "." {
 		r.tools, err = userpath.Expand(folder, dir)
 	}
 	return r, err
+}
+
+// unwrap looks through "env NAME=VALUE…" and a "sh -c" line of plain words.
+func unwrap(argv []string) (command, env []string) {
+	if name := programName(argv[0]); len(argv) == 3 && argv[1] == "-c" && (name == "sh" || name == "bash" || name == "zsh") &&
+		!strings.ContainsAny(argv[2], "$`;&|<>()*?[{~#\n") {
+		if words, err := shell.Fields("env "+strings.TrimPrefix(argv[2], "exec "), func(string) string { return "" }); err == nil {
+			argv = words
+		}
+	}
+	for programName(argv[0]) == "env" && len(argv) > 1 {
+		for argv = argv[1:]; len(argv) > 1 && strings.IndexByte(argv[0], '=') > 0 && argv[0][0] != '-'; argv = argv[1:] {
+			env = append(env, argv[0])
+		}
+	}
+	return argv, env
 }
 
 func parseLauncher(argv []string, dir string) (*Request, error) {

@@ -60,6 +60,21 @@ func TestSpellings(t *testing.T) {
 	}
 }
 
+func TestLauncherInsideAWrapper(t *testing.T) {
+	for line, want := range map[string]string{
+		`exec npx -y srv "a b"`: "|a b", `A='1 2' env B=3 uvx srv`: "A=1 2,B=3|",
+		`npx srv $TOKEN`: "", `cd a && npx srv`: "", `ls`: "", ``: "",
+	} {
+		got := ""
+		if r, _ := Parse([]string{"/bin/sh", "-c", line}, "/p"); r != nil {
+			got = strings.Join(r.env, ",") + "|" + strings.Join(r.Args, ",")
+		}
+		if got != want {
+			t.Errorf("%s gave %q, want %q", line, got, want)
+		}
+	}
+}
+
 func TestDifferentServersGetDifferentNames(t *testing.T) {
 	var names []string
 	for _, line := range []string{
@@ -120,7 +135,7 @@ func FuzzLauncherKeepsServerArguments(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line string) {
 		argv := strings.Split(line, " ")
 		r, err := Parse(slices.Clone(argv), "/p")
-		if err != nil || r == nil || r.command == "sh" {
+		if err != nil || r == nil || r.command == "sh" || slices.Contains(argv, "-c") {
 			return
 		}
 		if r.Name() == "" || !slices.Equal(r.Args, argv[len(argv)-len(r.Args):]) {
