@@ -17,12 +17,14 @@ import (
 
 // Tool scans one tool definition: every name and every string in it, at any
 // depth. It gives at most one finding for each rule, the worst first.
-func Tool(definition []byte) []Finding {
+func Tool(definition []byte) []Finding { return readTool(definition).scan() }
+
+func readTool(definition []byte) *subject {
 	tool, err := readDefinition(definition)
 	if err != nil {
 		tool.report(RuleMalformed, High, "is not a valid tool definition", "", err.Error())
 	}
-	return tool.scan()
+	return tool
 }
 
 // Instructions scans the text that a server gives the model about itself. The
