@@ -31,7 +31,9 @@ type value struct {
 	exactKey bool
 	action   *Action
 
-	spellings, paths []string // made on demand
+	// Made on demand.
+	spellings, paths []string
+	places           []place
 	number           *number
 }
 

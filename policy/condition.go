@@ -33,6 +33,9 @@ func fitOf(surely, possibly bool) fit {
 func not(c condition) condition { return func(v *value) fit { return yes - c(v) } }
 
 func anyOf(conditions []condition) condition {
+	if len(conditions) == 1 {
+		return conditions[0]
+	}
 	return func(v *value) fit {
 		best := no
 		for _, c := range conditions {
@@ -42,10 +45,13 @@ func anyOf(conditions []condition) condition {
 	}
 }
 
+// longestValue bounds the strings whose readings are worked out.
+const longestValue = 1 << 20
+
 // onString is c for strings. A value of another type may be converted to anything.
 func onString(c condition) condition {
 	return func(v *value) fit {
-		if v.kind != '"' {
+		if v.kind != '"' || len(v.text) > longestValue {
 			return maybe
 		}
 		return c(v)

@@ -20,9 +20,9 @@ const (
 func (p *Policy) Lists(server, tool string, scopes []string) bool {
 	pl := p.plan(server, tool)
 	if scopes != nil {
-		return pl.standing[Deny] == nil && pl.inScope(scopes)
+		return pl.hiddenBy == nil && pl.inScope(scopes)
 	}
-	return pl.standing[Deny] == nil && pl.named
+	return pl.hiddenBy == nil && pl.named
 }
 
 // Decide judges an action. Of all that applies, the strictest verdict wins.
@@ -71,8 +71,8 @@ func (p *Policy) reaches(server string, scopes []string) bool {
 func (p *Policy) decideCall(a *Action) Decision {
 	pl := p.plan(a.Server, a.Tool)
 	switch {
-	case pl.standing[Deny] != nil:
-		d := pl.standing[Deny].decision()
+	case pl.hiddenBy != nil:
+		d := pl.hiddenBy.decision()
 		d.Hidden = true
 		return d
 	case a.Scopes != nil && !pl.inScope(a.Scopes):

@@ -20,6 +20,7 @@ func TestToolsAreDeniedByDefault(t *testing.T) {
 func TestDenyBeatsAskBeatsAllow(t *testing.T) {
 	p := load(t, `{"tools": {"allow": ["*"], "ask": ["write_*", "drop"], "deny": ["drop"]}, "rules": [
 		{"id": "fine", "verdict": "allow", "tool": "*", "pattern": "fine"},
+		{"id": "shut", "verdict": "deny", "tool": "deploy"},
 		{"id": "odd", "verdict": "ask", "pattern": "odd"},
 		{"id": "bad", "verdict": "deny", "pattern": "bad", "message": "Not that"}]}`)
 	want(t, p.Decide(call("read", `{}`)), Allow, "tools.allow")
@@ -29,6 +30,9 @@ func TestDenyBeatsAskBeatsAllow(t *testing.T) {
 	want(t, p.Decide(call("drop", `{"a":"fine"}`)), Deny, "tools.deny")
 	if d := p.Decide(call("read", `{"a":"bad"}`)); d.Hidden || d.Message() != "Postern (rule bad): Not that. The rule is in policy.json." {
 		t.Errorf("a listed tool's refusal is %+v", d)
+	}
+	if d := p.Decide(call("deploy", `{}`)); d.Rule != "shut" || d.Hidden || !p.Lists("srv", "deploy", nil) {
+		t.Errorf("the model cannot read why a rule stops a tool: %+v", d)
 	}
 	if p.Lists("srv", "drop", nil) || !p.Lists("srv", "write_file", nil) {
 		t.Error("a denied tool must be hidden, and one that asks listed")

@@ -95,6 +95,9 @@ func (g glob) matchFold(text string) bool {
 }
 
 func matchOne(pattern, text string) bool {
+	if pattern != "" && !strings.Contains(`*?[\`, pattern[:1]) && !strings.HasPrefix(text, pattern[:1]) {
+		return false // most globs end here, without being parsed
+	}
 	ok, _ := path.Match(pattern, text) // compileGlob checked the syntax
 	return ok
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"postern/internal/state"
 	"postern/internal/userpath"
@@ -142,10 +143,17 @@ func (l *Live) rebuild() {
 	}
 }
 
+const savingTime = 100 * time.Millisecond
+
 // refresh reports whether the source changed.
 func (s *source) refresh(from Sources) bool {
 	changed := s.file.Refresh()
 	if changed {
+		// An editor empties a file, or moves it away, before it writes. No rule may lapse in that moment.
+		if len(s.file.Data) == 0 && (s.layer != nil || s.file.Err == nil && !s.file.Settled) {
+			time.Sleep(savingTime)
+			s.file.Refresh()
+		}
 		s.load(from)
 	}
 	if s.trust == nil || s.layer == nil {
@@ -162,10 +170,13 @@ func (s *source) refresh(from Sources) bool {
 
 func (s *source) load(from Sources) {
 	switch {
-	case s.file.Missing() && !s.required && !exists(s.file.Path): // a dangling link is a fault
+	// A dangling link is a fault. A working folder that may not be entered is not.
+	case (s.file.Missing() && !s.required || s.file.Err != nil && s.trust != nil) && !exists(s.file.Path):
 		s.layer, s.err = nil, nil
 	case s.file.Err != nil:
 		s.err = fmt.Errorf("cannot read the policy: %w", s.file.Err)
+	case len(s.file.Data) == 0 && s.layer != nil && len(s.layer.text) > 0:
+		s.err = fmt.Errorf("%s has become empty; if you mean to have no rules, write {}", s.file.Path)
 	default:
 		dir := from.ProjectDir
 		if s.trust != nil || dir == "" {

@@ -107,6 +107,7 @@ func TestABrokenFileKeepsItsLastDenials(t *testing.T) {
 	live := s.open()
 	for name, spoil := range map[string]func(){
 		"cut short":     func() { s.write(s.State.Policy(), guarded[:40]) },
+		"emptied":       func() { s.write(s.State.Policy(), "") },
 		"dangling link": func() { s.must(os.Symlink("gone", s.State.Policy())) },
 		"folder":        func() { s.must(os.Mkdir(s.State.Policy(), 0o700)) },
 	} {

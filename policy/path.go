@@ -114,15 +114,31 @@ func expandHome(p string) string {
 	return p
 }
 
+// place is a path, made ready for comparing with many folders.
+type place struct {
+	path, folded string // macOS and Windows ignore case
+	anywhere     bool
+}
+
+func (v *value) asPlaces() []place {
+	if v.places == nil {
+		for _, p := range v.asPaths() {
+			folded := foldCase(p)
+			v.places = append(v.places, place{p, folded, leadsAnywhere(folded)})
+		}
+	}
+	return v.places
+}
+
 // inside holds for a folder and all that is below it. Links are not followed.
 func inside(folder string) condition {
 	folder = strings.TrimSuffix(filepath.ToSlash(folder), "/")
 	folded := foldCase(folder)
 	return onString(func(v *value) fit {
 		surely, possibly := true, false
-		for _, p := range v.asPaths() {
-			surely = surely && below(p, folder) && !leadsAnywhere(p)
-			possibly = possibly || mayBeBelow(foldCase(p), folded) // macOS and Windows ignore case
+		for _, p := range v.asPlaces() {
+			surely = surely && !p.anywhere && below(p.path, folder)
+			possibly = possibly || p.anywhere || mayBeBelow(p.folded, folded)
 		}
 		return fitOf(surely, possibly)
 	})
@@ -134,7 +150,7 @@ func below(p, folder string) bool {
 }
 
 func mayBeBelow(p, folder string) bool {
-	if below(p, folder) || leadsAnywhere(p) {
+	if below(p, folder) {
 		return true
 	}
 	if isAbsolute(p) {

@@ -8,6 +8,7 @@ import (
 // plan is what a policy says about one tool before any argument is seen.
 // Working it out once makes a call cost the same however many globs there are.
 type plan struct {
+	hiddenBy   *rule // an element of tools.deny
 	named      bool
 	asksByName bool            // an ask rule is among those that name it
 	standing   [Deny + 1]*rule // for each verdict, the first rule without a condition
@@ -57,6 +58,8 @@ func (p *Policy) makePlan(server, tool string) *plan {
 			pl.named, pl.asksByName = true, pl.asksByName || r.verdict == Ask
 		}
 		switch {
+		case r.listed && r.verdict == Deny:
+			pl.hiddenBy = r
 		case r.indexed():
 			pl.indexed = true
 		case r.conditional() || r.overrides != nil:

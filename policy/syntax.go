@@ -73,7 +73,7 @@ func (r *reader) members(n node, known ...string) iter.Seq2[string, node] {
 		if n.Kind != jsonedit.Object {
 			r.fail(n, "expected an object in { }")
 		}
-		seen := make(map[string]bool, 8)
+		seen := map[string]bool{}
 		for _, m := range n.Members() {
 			key := m.Key
 			if known != nil && !slices.Contains(known, key) {

@@ -74,23 +74,22 @@ func (w *approvalWatcher) look() error {
 		w.current = nil
 	}
 	for _, id := range ids {
-		if slices.Contains(w.shown, id) || w.current != nil && w.terminal {
+		// A terminal shows one at a time, so that the answer is for the call on the screen.
+		show, ask := !slices.Contains(w.shown, id), w.current == nil && !w.asJSON
+		if !ask && (!show || w.terminal && !w.asJSON) {
 			continue
 		}
 		r, err := w.queue.Get(id)
 		if errors.Is(err, approval.ErrGone) {
 			continue
 		}
+		if err == nil && show {
+			err = w.show(r)
+		}
 		if err != nil {
 			return err
 		}
-		if w.shown = append(w.shown, id); w.asJSON {
-			if err := cli.PrintJSON(w.out, reportApproval(r)); err != nil {
-				return err
-			}
-			continue
-		}
-		if printApproval(w.out, r); w.current == nil {
+		if ask {
 			w.current, w.since = &r, time.Now()
 			w.prompt()
 		}
@@ -98,8 +97,16 @@ func (w *approvalWatcher) look() error {
 	return nil
 }
 
+func (w *approvalWatcher) show(r approval.Request) error {
+	if w.shown = append(w.shown, r.ID); w.asJSON {
+		return cli.PrintJSON(w.out, reportApproval(r))
+	}
+	printApproval(w.out, r)
+	return nil
+}
+
 func (w *approvalWatcher) prompt() {
-	fmt.Fprintf(w.out, "Allow %s once? [y/n] ", w.current.ID)
+	fmt.Fprintf(w.out, "Allow %s (%s, %d bytes) once? [y/n] ", w.current.ID, w.current.Title(), len(w.current.Arguments))
 	if !w.terminal {
 		fmt.Fprintln(w.out)
 	}

@@ -76,6 +76,9 @@ func reviewConfig(ctx context.Context, store lock.Store, path string, mode isola
 		}
 		names = append(names, r.Server)
 	}
+	if lock.Judge(reviews) == lock.NoAnswer { // its name may be unknown, and then it would seem removed
+		return reviews, nil
+	}
 	missing, err := store.Missing(names)
 	return append(reviews, missing...), err
 }

@@ -18,11 +18,11 @@ type File struct {
 	Path  string
 	Limit int64 // in bytes
 
-	Data []byte // as stored
-	Err  error  // why Data is nil; [fs.ErrNotExist] if there is no file
+	Data    []byte // as stored
+	Err     error  // why Data is nil; [fs.ErrNotExist] if there is no file
+	Settled bool   // the last write is old enough that another must change the time stamp
 
-	info    fs.FileInfo
-	settled bool // any later write must show in info
+	info fs.FileInfo
 }
 
 // Refresh looks at the file and reports whether Data or Err changed.
@@ -33,7 +33,7 @@ func (f *File) Refresh() bool {
 		return f.fail(err)
 	case !info.Mode().IsRegular(): // reading a pipe would hang
 		return f.fail(fmt.Errorf("%s is not a regular file", f.Path))
-	case f.settled && same(info, f.info):
+	case f.Settled && same(info, f.info):
 		return false
 	}
 	settled := time.Since(info.ModTime()).Abs() > tick(info)
@@ -42,7 +42,7 @@ func (f *File) Refresh() bool {
 		return f.fail(err)
 	}
 	changed := f.info == nil || !bytes.Equal(data, f.Data)
-	f.Data, f.Err, f.info, f.settled = data, nil, info, settled
+	f.Data, f.Err, f.info, f.Settled = data, nil, info, settled
 	return changed
 }
 
@@ -51,7 +51,7 @@ func (f *File) Missing() bool { return errors.Is(f.Err, fs.ErrNotExist) }
 
 func (f *File) fail(err error) bool {
 	unchanged := f.Missing() && errors.Is(err, fs.ErrNotExist) || f.Err != nil && f.Err.Error() == err.Error()
-	f.Data, f.Err, f.info, f.settled = nil, err, nil, false
+	f.Data, f.Err, f.info, f.Settled = nil, err, nil, false
 	return !unchanged
 }
 
