@@ -49,7 +49,7 @@ func (p *Policy) Resolve(d Decision) Decision {
 
 func (p *Policy) decideOther(a *Action) Decision {
 	d := p.decideMethod(a)
-	if a.Scopes != nil && !a.FromServer && !a.IsUpkeep() && !p.reaches(a.Server, a.Scopes) {
+	if a.Scopes != nil && !a.FromServer && !a.IsUpkeep() && !p.Reaches(a.Server, a.Scopes) {
 		return outOfScope("this server")
 	}
 	for _, finding := range a.Findings {
@@ -61,8 +61,8 @@ func (p *Policy) decideOther(a *Action) Decision {
 	return d
 }
 
-// reaches reports whether one of the scopes has to do with a server.
-func (p *Policy) reaches(server string, scopes []string) bool {
+// Reaches reports whether one of the scopes has to do with a server.
+func (p *Policy) Reaches(server string, scopes []string) bool {
 	return slices.ContainsFunc(scopes, func(scope string) bool {
 		return slices.ContainsFunc(p.scopes[scope], func(t toolGlob) bool { return t.namesServer(server) })
 	})
