@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"path"
 	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
 )
 
 // glob is a shell pattern in which * and ? also match a slash. It holds one
@@ -18,11 +21,23 @@ func compileGlob(text string) (glob, error) {
 		return nil, errors.New("a glob cannot be empty")
 	}
 	var g glob
-	if err := g.expand(text); err != nil {
+	if err := g.expand(unslash(respellClasses(text))); err != nil {
 		return nil, fmt.Errorf("bad glob %q: %w", text, err)
 	}
 	return g, nil
 }
+
+// respellClasses writes the classes that a shell accepts as path.Match wants them.
+func respellClasses(text string) string {
+	if !strings.Contains(text, "[") {
+		return text
+	}
+	return classRespeller().Replace(text)
+}
+
+var classRespeller = sync.OnceValue(func() *strings.Replacer {
+	return strings.NewReplacer(`\[`, `\[`, `\-`, `\-`, "[!-", `[^\-`, "[^-", `[^\-`, "[!", "[^", "[-", `[\-`, "-]", `\-]`)
+})
 
 func (g *glob) expand(text string) error {
 	if open := indexUnescaped(text, '{'); open >= 0 {
@@ -37,19 +52,15 @@ func (g *glob) expand(text string) error {
 		}
 		return nil
 	}
-	if before, after, found := strings.Cut(text, "**/"); found { // any number of folders, or none
+	if before, after, found := strings.Cut(text, "**"+slash); found { // any number of folders, or none
 		if err := g.expand(before + after); err != nil {
 			return err
 		}
-		return g.expand(before + "*/" + after)
+		return g.expand(before + "*" + slash + after)
 	}
 	if len(*g) == maxGlobChoices {
 		return fmt.Errorf("it has more than %d choices", maxGlobChoices)
 	}
-	if strings.Contains(text, "[") { // what a shell accepts, in path.Match's spelling
-		text = strings.NewReplacer(`\[`, `\[`, `\-`, `\-`, "[!-", `[^\-`, "[^-", `[^\-`, "[!", "[^", "[-", `[\-`, "-]", `\-]`).Replace(text)
-	}
-	text = unslash(text)
 	*g = append(*g, text)
 	_, err := path.Match(text, "")
 	return err
@@ -87,11 +98,18 @@ func (g glob) match(text string) bool {
 func (g glob) matchFold(text string) bool {
 	text = unslash(foldCase(text))
 	for _, pattern := range g {
-		if matchOne(unslash(foldCase(strings.ReplaceAll(pattern, slash, "/"))), text) {
+		if matchOne(foldPattern(pattern), text) {
 			return true
 		}
 	}
 	return false
+}
+
+func foldPattern(pattern string) string {
+	if !strings.ContainsFunc(pattern, func(r rune) bool { return r != utf8.RuneError && unicode.ToLower(r) != r }) {
+		return pattern
+	}
+	return unslash(foldCase(strings.ReplaceAll(pattern, slash, "/")))
 }
 
 func matchOne(pattern, text string) bool {

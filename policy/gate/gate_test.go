@@ -280,8 +280,13 @@ func BenchmarkGate(b *testing.B) {
 		}[i%4], i))
 	}
 	a := call("read", `{"path":"/home/u/project/notes.txt","reason":"look at what the notes say"}`)
+	templates := policy.Templates()
+	strict := templates[len(templates)-1].Text
 	for name, settings := range map[string]string{
-		"plain": "", "limits": `"limits": {"per_day": 2000000000}`, "1000 rules": `"rules": [` + strings.Join(rules, ",\n") + `]`,
+		"plain":      "",
+		"limits":     `"limits": {"per_day": 2000000000}`,
+		"strict":     strict[strings.Index(strict, `"rules"`):strings.Index(strict, `"limits"`)],
+		"1000 rules": `"rules": [` + strings.Join(rules, ",\n") + `]`,
 	} {
 		s := newSite(b, settings)
 		s.must(os.Chtimes(s.state.Policy(), time.Unix(1, 1), time.Unix(1, 1)))

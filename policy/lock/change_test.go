@@ -14,8 +14,8 @@ func TestRiskAndItsReason(t *testing.T) {
 		risk     Risk
 		reason   string
 	}{
-		{`"A"`, `"Add"`, Low, "(title)"},
-		{`adds`, `sums`, Medium, "(description)"},
+		{`"A"`, `"Add"`, Low, "displays its title"},
+		{`adds`, `sums`, Medium, "acts on its description"},
 		{`"x":{}`, `"x":{},"note":{}`, Medium, "new arguments (note)"},
 		{`true`, `false`, High, "only reads"},
 		{`adds`, poison, High, ""},

@@ -73,6 +73,22 @@ func (g *Guard) Pinned() bool {
 	return g.refresh() == nil && g.pins.Listed
 }
 
+// Withheld counts the listed tools that wait for approval. When it falls, the
+// client's list is out of date.
+func (g *Guard) Withheld() (count int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.refresh() != nil {
+		return len(g.offered)
+	}
+	for name, o := range g.offered {
+		if !g.accepts(name, o) {
+			count++
+		}
+	}
+	return count
+}
+
 // Page takes one page of tools/list, and returns for each definition what the
 // client may see: the same slice, the pinned definition, or nil.
 func (g *Guard) Page(definitions [][]byte) (shown [][]byte, err error) {

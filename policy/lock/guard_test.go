@@ -99,7 +99,10 @@ func TestAChangedToolIsHeldUntilApproved(t *testing.T) {
 	if r.Count() != "1 changed, 1 added, 1 removed" || !strings.Contains(r.Changes[0].Diff(), "\n+  \"description\": \"NEW TEXT\",\n") {
 		t.Fatalf("the review is %+v", r)
 	}
-	must(t, s.Approve(r))
+	withheld := g.Withheld()
+	if must(t, s.Approve(r)); withheld != 2 || g.Withheld() != 0 {
+		t.Errorf("%d tools were withheld, and then %d", withheld, g.Withheld())
+	}
 	wantRule(t, g, "a", "lock")
 	wantRule(t, g, "c", "lock")
 	if r := reviewed(t, s); len(r.Changes) != 0 || r.Pinned != 3 {

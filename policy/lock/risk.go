@@ -53,9 +53,9 @@ func assessFields(before, after map[string]jsontext.Value) (Risk, string) {
 	case len(added) > 0:
 		return Medium, fmt.Sprintf("it takes new arguments (%s), by which more data can leave", list(added))
 	case slices.ContainsFunc(changed, func(key string) bool { return key != "title" && key != "icons" }):
-		return Medium, fmt.Sprintf("what the model or the client goes by is different (%s)", list(changed))
+		return Medium, fmt.Sprintf("the model or the client acts on its %s", list(changed))
 	}
-	return Low, fmt.Sprintf("only what the client displays is different (%s)", list(changed))
+	return Low, fmt.Sprintf("the client only displays its %s", list(changed))
 }
 
 // members returns nil for anything but an object.
