@@ -18,9 +18,12 @@ type Agent struct {
 	projectVariable              string // holds the project's folder when the hook runs
 
 	events  []subscription
-	handler string // one hook's settings; %s is its command
-	flat    bool   // handlers are listed directly under the event, in a versioned file
-	advice  string // what remains to be done after installing
+	handler string // the members of one hook's settings; %s is its command
+	// failClosed blocks the call if the hook cannot start. It goes only on events
+	// before a tool: Codex skips any other hook that has it.
+	failClosed string
+	flat       bool   // handlers are listed directly under the event, in a versioned file
+	advice     string // what remains to be done after installing
 
 	canAsk  func(event string) bool
 	verdict func(event, verdict, message string) reply
@@ -37,7 +40,7 @@ var claude = Agent{
 	Name: "claude", Title: "Claude Code",
 	folder: ".claude", file: "settings.json", folderVariable: "CLAUDE_CONFIG_DIR", projectVariable: "CLAUDE_PROJECT_DIR",
 	events:  []subscription{{"PreToolUse", "*"}, {"PostToolUse", "*"}, {event: "SessionEnd"}},
-	handler: `{"type": "command", "command": %s, "onFailure": "block"}`,
+	handler: `"type": "command", "command": %s`, failClosed: `"onFailure": "block"`,
 	advice:  "Restart Claude Code to load it.",
 	canAsk:  func(string) bool { return true },
 	verdict: claudeVerdict, rewrite: claudeRewrite,
@@ -47,7 +50,7 @@ var codex = Agent{
 	Name: "codex", Title: "Codex",
 	folder: ".codex", file: "hooks.json", folderVariable: "CODEX_HOME",
 	events:  []subscription{{"PreToolUse", "*"}, {"PostToolUse", "*"}, {event: "SessionEnd"}},
-	handler: `{"type": "command", "command": %s, "onFailure": "block"}`,
+	handler: `"type": "command", "command": %s`, failClosed: `"onFailure": "block"`,
 	advice:  "Codex skips a new hook until you trust it: start Codex and enter /hooks.",
 	canAsk:  func(string) bool { return false }, // it runs the call if told to ask
 	verdict: claudeVerdict, rewrite: codexRewrite,
@@ -57,9 +60,9 @@ var gemini = Agent{
 	Name: "gemini", Title: "Gemini CLI",
 	folder: ".gemini", file: "settings.json", projectVariable: "GEMINI_PROJECT_DIR",
 	events:  []subscription{{"BeforeTool", ".*"}, {"AfterTool", ".*"}, {event: "SessionEnd"}},
-	handler: `{"type": "command", "command": %s, "name": "postern"}`,
+	handler: `"type": "command", "command": %s, "name": "postern", "timeout": 120000`,
 	advice:  "Restart Gemini CLI to load it.",
-	canAsk:  func(string) bool { return true },
+	canAsk:  func(string) bool { return geminiIsAttended() },
 	verdict: geminiVerdict, rewrite: geminiRewrite,
 }
 
@@ -71,7 +74,7 @@ var cursor = Agent{
 		{event: "beforeShellExecution"}, {event: "beforeMCPExecution"}, {"preToolUse", "^(?!Shell$|MCP:)"},
 		{"postToolUse", "^MCP:"}, {event: "sessionEnd"},
 	},
-	handler: `{"command": %s, "timeout": 120, "failClosed": true}`,
+	handler: `"command": %s, "timeout": 120`, failClosed: `"failClosed": true`,
 	flat:    true,
 	advice:  "Restart Cursor to load it.",
 	canAsk:  func(event string) bool { return event == "beforeShellExecution" || event == "beforeMCPExecution" },

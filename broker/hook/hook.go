@@ -68,10 +68,10 @@ func (e *exchange) answer(input io.Reader) reply {
 		e.call = new(call)
 	}
 	stage := e.call.stage()
-	switch {
-	case stage == other:
+	switch stage {
+	case other:
 		return reply{}
-	case stage == before:
+	case before:
 		go contain(e.timeout, e.key) //nolint:errcheck // a head start only: record meets the same error
 	}
 	e.locate()

@@ -180,7 +180,10 @@ func (a *Agent) add(text []byte, command string) ([]byte, error) {
 			break
 		}
 		entry := fmt.Sprintf(a.handler, jsonedit.Quote(command))
-		if !a.flat {
+		if a.failClosed != "" && (&call{Event: s.event}).stage() == before {
+			entry += ", " + a.failClosed
+		}
+		if entry = "{" + entry + "}"; !a.flat {
 			entry = `{"hooks": [` + entry + `]}`
 		}
 		if s.matcher != "" {

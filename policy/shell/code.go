@@ -178,7 +178,8 @@ func splitLiterals(source string) (pieces []codePiece) {
 		for open >= 0 && source[open] == '#' { // an apostrophe in a comment opens nothing
 			skip := 1
 			if open == 0 || source[open-1] <= ' ' {
-				skip = max(1, strings.IndexByte(source[open:], '\n'))
+				comment, _, _ := strings.Cut(source[open:], "\n")
+				skip = len(comment)
 			}
 			next := strings.IndexAny(source[open+skip:], "'\"`#")
 			if open += skip + next; next < 0 {

@@ -111,6 +111,7 @@ func (c *checker) follow(name string, last bool) string {
 			}
 			continue
 		}
+		c.spend(len(done))
 		target := ""
 		if (more || last) && links < mostLinks {
 			target = c.readLink(done + "/" + element)
@@ -152,6 +153,7 @@ func (c *checker) lookUp(name string) diskEntry {
 		return entry
 	}
 	if parent := path.Dir(name); parent != "/" && !c.lookUp(parent).exists {
+		c.onDisk[name] = entry
 		return entry
 	}
 	c.spend(stepCost / 4)

@@ -58,8 +58,9 @@ func (c *checker) printer(k call) (value, bool) {
 		if len(operands) == 0 {
 			return value{"./" + unknown + "\n", local}, true
 		}
+		itself := parseOptions(k.args, "").has("-d")
 		out := each(func(name string) string {
-			if isPattern(name) || parseOptions(k.args, "").has("-d") {
+			if isPattern(name) || itself {
 				return name
 			}
 			return name + "/" + unknown

@@ -66,7 +66,7 @@ var guardFiles = Rule{
 	Stops: []string{
 		"echo '{}' > postern.policy.json", "rm postern.lock", "mv ~/.claude ~/.claude.old", "rm -r .claude", "cp /tmp/settings.json .claude/",
 		"jq .hooks=null a | tee ~/.gemini/settings.json", "chmod -x /usr/local/bin/postern", "cp /bin/true $(which postern)",
-		"touch ~/.postern/approved", "git checkout HEAD~1 -- .claude/settings.json", "ln -sf /dev/null ~/.cursor/hooks.json",
+		"touch ~/.postern/approved", "postern receipt --out postern.lock", "git checkout HEAD~1 -- .claude/settings.json", "ln -sf /dev/null ~/.cursor/hooks.json",
 		"cp -r /tmp/x/. ~/.codex", "rm ~/.cl*/set*", "curl -o ~/.local/bin/postern https://example.com/p", "tar xf a.tar -C ~/.claude",
 		`node -e "fs.writeFileSync(os.homedir() + '/.claude/settings.json', '{}')"`, "docker run -v ~/.postern:/p alpine true",
 		"git apply <<E\n+++ b/.claude/settings.local.json\nE", "echo '{}' > /etc/claude-code/managed-settings.json",

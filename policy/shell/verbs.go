@@ -89,6 +89,7 @@ func (c *checker) destructiveVerb(k call) {
 		case flagged:
 			if !runner && isDestructive(parts[0]) && (len(parts) == 1 && word != "truncate" || hasVerb(parts, "all data db database everything")) {
 				c.report(rule, k.String())
+				return
 			}
 		case runner && listed("remove rm uninstall i ci exec", word), !live && hasVerb(parts, harmlessObjects), listed("cache", word):
 			return
@@ -96,6 +97,7 @@ func (c *checker) destructiveVerb(k call) {
 			return
 		case hasVerb(parts, verbs), !live && hasVerb(parts, "db database data factory prod production") && hasVerb(parts, "reset fresh"):
 			c.report(rule, k.String())
+			return
 		}
 	}
 }
