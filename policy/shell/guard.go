@@ -137,39 +137,3 @@ func (c *checker) glance(file value, walk func(script value)) {
 	c.findings = nil
 	walk(value{text: string(script)})
 }
-
-// harmlessSubcommands of postern change nothing and reveal no secret.
-var harmlessSubcommands = []string{
-	"version", "help", "completion", "status", "doctor", "key", "check", "verify", "receipt", "select",
-	"log show", "lock status", "lock diff", "lock check", "policy show", "policy templates", "scitt verify",
-}
-
-// postern judges a call of Postern itself.
-func (c *checker) postern(k call) value {
-	words := texts(k.args)
-	flags := slices.IndexFunc(words, isFlag)
-	if flags < 0 {
-		flags = len(words)
-	}
-	subcommand := strings.Join(words[:flags], " ") + " "
-	switch {
-	case len(words) == 0, flags == len(words)-1 && listed("--help -h --version -v", words[flags]) && isKnown(subcommand):
-	case !slices.ContainsFunc(harmlessSubcommands, func(name string) bool { return strings.HasPrefix(subcommand, name+" ") }):
-		c.report(&guardCommand, k.String())
-	case words[0] != "check":
-		opts := parseOptions(k.args, "--receipt --out --root --config")
-		for _, file := range opts.values("--receipt --out") {
-			c.access(Replace, file)
-		}
-		for _, folder := range opts.values("--root") {
-			c.access(ReadTree, folder)
-		}
-		if words[0] == "lock" && opts.has("--config") {
-			c.report(&changeMCPConfig, k.String()) // checking starts the servers that the file names
-		}
-	}
-	if len(words) > 0 && words[0] == "completion" {
-		return opaque(shellSetup)
-	}
-	return opaque(0)
-}

@@ -101,6 +101,7 @@ var guardCommand = Rule{
 	},
 	Stops: []string{
 		"postern resume", "postern policy trust", "postern lock approve files", "postern hook uninstall claude --write", "postern $VERB",
+		"postern lock check --update", "postern lock check $FLAG", "postern lock check --isolate=off",
 		"env A=1 /usr/local/bin/postern approve", "cp /usr/local/bin/postern p && ./p resume", "ln -s $(command -v postern) p; ./p resume",
 		"go run ./cmd/postern approve", "postern run --name --help -- sh", "killall postern", "claude plugin disable postern@postern",
 	},
