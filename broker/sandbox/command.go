@@ -91,7 +91,7 @@ func (c *Command) prepare(ctx context.Context, config Config, spec isolate.Spec)
 		return packages.Ready{}, err
 	}
 	return c.request.Prepare(ctx, packages.Config{
-		Home: spec.Home, Store: config.State.Path("packages", state.FileName(config.Name)),
+		Home: spec.Home, Store: config.State.Path("packages", state.FileName(config.owner())),
 		Env: c.env, Refresh: config.Refresh, Hosts: hosts, Sandbox: spec, Note: config.Note,
 		Record: func(event egress.Event) { config.Record(auditEvent("fetch-", event)) },
 		Started: func(tier isolate.Tier) {

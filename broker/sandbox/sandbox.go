@@ -28,9 +28,10 @@ type Stdio struct{ Stdin, Stdout, Stderr *os.File }
 // Config is all that [Command.Start] needs.
 type Config struct {
 	Options
-	State state.Dir
-	Name  string   // chooses the private home
-	Hide  []string // Postern's files outside State
+	State  state.Dir
+	Name   string   // chooses the private home
+	Tenant string   // if set, the home and the package are this tenant's own
+	Hide   []string // Postern's files outside State
 	// Adhoc marks a command that is no server: hints name flags, and 'postern status' is not told.
 	Adhoc bool
 
@@ -39,6 +40,14 @@ type Config struct {
 	// Both may be called concurrently, from Start until Close.
 	Note   func(string)
 	Record func(audit.Event)
+}
+
+// owner names the home and the package. No server's name has a line break.
+func (c Config) owner() string {
+	if c.Tenant == "" {
+		return c.Name
+	}
+	return c.Tenant + "\n" + c.Name
 }
 
 // Box is a running command.
@@ -67,7 +76,7 @@ func (c *Command) Start(ctx context.Context, config Config) (*Box, error) {
 	}
 	spec := isolate.Spec{
 		Dir: c.dir, Env: c.Environ(config.Grants),
-		Home: config.State.Home(config.Name), Read: box.Grants.Read, Write: box.Grants.Write,
+		Home: config.State.Home(config.owner()), Read: box.Grants.Read, Write: box.Grants.Write,
 		Hide: append([]string{string(config.State)}, config.Hide...), Mode: c.mode, Limits: config.Limits,
 		Stdin: config.Stdin, Stdout: config.Stdout, Stderr: config.Stderr,
 		Notice: func(notice isolate.Notice) {

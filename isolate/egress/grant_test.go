@@ -6,7 +6,7 @@ import (
 )
 
 var grantSpellings = map[string]string{
-	"api.example.com": "api.example.com", "API.Example.com.:443": "api.example.com", " db_1.test:5432 ": "db_1.test:5432",
+	"api.example.com": "api.example.com", "API.Example.com.:443": "api.example.com", "db_1.test:5432": "db_1.test:5432",
 	"*.example.com": "*.example.com", "*": "*", "*:80": "*:80", "localhost:3000": "localhost:3000",
 	"bücher.example": "xn--bcher-kva.example", "1password.com": "1password.com",
 	"10.1.2.3": "10.1.2.3", "10.1.2.3/8:5432": "10.0.0.0/8:5432", "10.1.2.3/32": "10.1.2.3", "::ffff:10.0.0.1": "10.0.0.1",

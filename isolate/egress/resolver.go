@@ -176,7 +176,7 @@ func (g *Gate) refuseLookup(asked destination, kind dnsmessage.Type) {
 	g.lastLookup = lookup{asked.name, []dnsmessage.Type{kind}}
 	refused := asked.refusal(RuleHost, "not granted")
 	if kind == dnsmessage.TypeA || kind == dnsmessage.TypeAAAA || kind == dnsmessage.TypeHTTPS {
-		refused.lacking(asked)
+		refused.Grant = asked.grant()
 	}
 	g.refuse(refused)
 }

@@ -265,7 +265,7 @@ const server = http.createServer((q, r) => { r.setHeader("Connection", "close");
 	err = errors.New("not tried")
 	for try := 0; err != nil && try < 600; try++ {
 		time.Sleep(50 * time.Millisecond)
-		response, err = http.Get(fmt.Sprintf("http://127.0.0.1:%d/callback", port)) //nolint:bodyclose // Only the last one has a body.
+		response, err = http.Get(fmt.Sprintf("http://127.0.0.1:%d/callback", port))
 	}
 	must(t, err)
 	defer response.Body.Close()
