@@ -43,7 +43,7 @@ func newTable(text []byte, separator rune) *table {
 	return &table{Reader: reader}
 }
 
-// next returns the next row that is neither empty nor a comment, with its cells trimmed.
+// next returns the next row that is not empty, with its cells trimmed.
 func (t *table) next() ([]string, error) {
 	for {
 		cells, err := t.Read()
@@ -140,17 +140,18 @@ func (l *layout) isData(cells []string) bool {
 // read reports false for a row that moves no money, such as a total. A row that
 // may be a charge is never passed over: it is read, or it is an error.
 func (l *layout) read(cells []string, separator rune) (r row, moves bool, err error) {
+	if l.swallows(cells, separator) {
+		return r, false, errors.New("a quote is not closed, and takes in the lines below")
+	}
 	r.dateText = cellAt(cells, l.date)
 	r.date, err = parseDate(r.dateText)
-	if err != nil || strings.HasPrefix(cells[0], "#") && l.date == 0 {
-		const sums = "total totals subtotal balance sum summe gesamt saldo kontostand solde totaal totale"
-		if all := strings.Join(cells, " "); mentions(all, sums) || strings.HasPrefix(all, "#") || !l.hasFigure(cells) {
-			return r, false, nil
-		}
+	switch {
+	case err != nil && (!l.hasFigure(cells) || l.isSum(cells) || strings.HasPrefix(cells[0], "#")):
+		return r, false, nil
+	case err != nil:
 		return r, false, fmt.Errorf("%q %w; correct it, or name another column with --date-column", r.dateText, errNoDate)
-	}
-	if err := l.checkShape(cells, separator); err != nil {
-		return r, false, err
+	case len(cells) <= max(l.amount, l.debit) || strings.Join(cells[min(l.width, len(cells)):], "") != "":
+		return r, false, fmt.Errorf("it has %d cells under %d headings; a cell that holds %q must be in quotes", len(cells), l.width, separator)
 	}
 	for _, column := range [...]struct {
 		index int
@@ -189,18 +190,30 @@ func (l *layout) hasFigure(cells []string) bool {
 	})
 }
 
-// checkShape refuses a row whose cells may have slipped, or that has swallowed others.
-func (l *layout) checkShape(cells []string, separator rune) error {
-	if len(cells) <= max(l.amount, l.debit) || strings.Join(cells[min(l.width, len(cells)):], "") != "" {
-		return fmt.Errorf("it has %d cells under %d headings; a cell that holds %q must be in quotes", len(cells), l.width, separator)
+// isSum reports whether a row without a date is a total or a balance. Where a
+// payee could stand, one word is not enough: there is a shop called Total Wine.
+func (l *layout) isSum(cells []string) bool {
+	const (
+		sums   = "total totals subtotal balance sum summe gesamt gesamtsumme saldo anfangssaldo endsaldo kontostand solde totaal totale"
+		beside = " grand opening closing beginning ending new previous statement amount due of all for the period transactions charges debits credits alter neuer"
+	)
+	if text := cellAt(cells, l.date); text != "" {
+		return mentions(text, sums)
 	}
+	return slices.ContainsFunc(cells, func(cell string) bool {
+		return mentions(cell, sums) && !slices.ContainsFunc(words(cell), func(word string) bool { return !among(sums+beside, word) })
+	})
+}
+
+// swallows reports whether a cell holds what looks like further rows.
+func (l *layout) swallows(cells []string, separator rune) bool {
 	for _, cell := range cells {
 		_, rest, _ := strings.Cut(cell, "\n")
 		for line := range strings.Lines(rest) {
-			if inner := strings.Split(line, string(separator)); len(inner) > max(l.amount, l.debit) && l.isData(inner) {
-				return errors.New("a quote is not closed, and takes in the lines below")
+			if inner := strings.Split(line, string(separator)); len(inner) > 1 && l.isData(inner) {
+				return true
 			}
 		}
 	}
-	return nil
+	return false
 }

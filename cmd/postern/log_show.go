@@ -3,10 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
-	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -69,7 +66,7 @@ Filters combine, and each can be repeated to allow more values.`,
 
 // followLogs shows all but the older logs until the user stops it.
 func followLogs(cmd *cobra.Command, args []string, logs *logFlags, older []string, trust *trustFlags, filter report.Filter, sink report.Sink) error {
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilSignal(cmd.Context())
 	defer stop()
 	slices.Sort(older)
 	list := func() ([]string, error) {

@@ -3,9 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -82,7 +79,7 @@ func (f *followFlags) follow(cmd *cobra.Command, args []string, cosigner witness
 	if f.interval <= 0 {
 		return cli.Usagef("--interval must be more than zero")
 	}
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilSignal(cmd.Context())
 	defer stop()
 	follower := witness.Follower{Dir: dir, Signers: signers, Witness: cosigner}
 	for failing := false; ; {

@@ -5,9 +5,6 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -53,7 +50,7 @@ func newWitnessServe() *cobra.Command {
 			ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 10 * time.Second,
 			ReadTimeout: witness.Timeout, WriteTimeout: witness.Timeout,
 		}
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		ctx, stop := untilSignal(cmd.Context())
 		defer stop()
 		context.AfterFunc(ctx, func() { server.Close() })
 		if *cert != "" {

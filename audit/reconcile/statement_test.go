@@ -1,0 +1,130 @@
+package reconcile
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"postern/audit/internal/logtest"
+	_ "postern/internal/testkit" // seeds rapid
+)
+
+func day(text string) Day { return DayOf(logtest.Must(time.Parse(time.DateOnly, text))) }
+
+func parse(text string, format Format) string {
+	format.Today = day("2027-02-01")
+	s, err := ParseStatement([]byte(text), format, nil)
+	if err != nil {
+		return err.Error()
+	}
+	var entries []string
+	for _, e := range s.Entries {
+		entries = append(entries, fmt.Sprintf("%s %s%s %s", e.Date, map[bool]string{true: "-"}[e.Credit], e.Amount, e.Payee))
+	}
+	return strings.Join(entries, "; ")
+}
+
+func TestBanksSpellOneStatementManyWays(t *testing.T) {
+	const want = "2027-01-02 1234.50 Acme, Inc; 2027-01-15 9.99 Café; 2027-01-20 -9.99 Café refund"
+	for name, text := range map[string]string{
+		"plain":            "date,amount,payee\n2027-01-02,1234.50,\"Acme, Inc\"\n2027-01-15,9.99,Café\n2027-01-20,-9.99,Café refund\n",
+		"negative, a type": "Transaction Date,Post Date,Description,Type,Amount\r\n01/02/2027,01/04/2027,\"Acme, Inc\",Sale,-1234.50\r\n01/15/2027,01/16/2027,Café,Sale,-9.99\r\n01/20/2027,01/21/2027,Café refund,Return,9.99\r\n",
+		"German":           "Umsätze;Karte 1234\nDatum;Betrag\n31.01.2027;1.234,50\n\nBuchungstag;Empfänger;Betrag (EUR);\n02.01.27;Acme, Inc;-1.234,50;\n;;;\n15.01.27;Café;-9,99 €;\n20.01.27;Café refund;+9,99;\nSaldo;;-1.234,50\n",
+		"two columns":      "sep=\t\nDate\tDetails\tMoney out\tMoney in\tBalance\n2 Jan 2027\tAcme, Inc\t£1,234.50\t\t5\n15-JAN-27\tCafé\t9.99\t0.00\t5\n20 janv. 2027\tCafé refund\t-\t9.99\t5\n",
+		"negative debits":  "Date|Name|Debit|Credit\rJan 2, 2027|Acme, Inc|-1 234,50|\r20270115|Café|-9,99|\rWed, January 20th 2027|Café refund|9,99|\r",
+		"an indicator":     "Datum;Naam / Omschrijving;Af Bij;Bedrag (EUR)\n2027/1/2 9:30;Acme, Inc;Af;1234,5\n2027-01-15T23:59:00-08:00;Café;Af;9,99\n46407;Café refund;Bij;9,99\n",
+		"brackets":         "# export\n DATE , MERCHANT , AMOUNT \n02/01/2027, \"Acme, Inc\", $1'234.50\nDATE,MERCHANT,AMOUNT\n15/01/2027,Café,=\"9.99\"\n20/01/2027,Café refund,($9.99)\n3 rows\n",
+		"a suffix":         "Date;Payee;Amount\n2/1/27;Acme, Inc;1,234.50\n15/1/27;Café;9.99 DR\n20/1/27;Café refund;9.99CR\n21/1/27;Opening balance;\n",
+	} {
+		if got := parse(text, Format{}); got != want {
+			t.Errorf("%s: %s", name, got)
+		}
+	}
+}
+
+func TestAmbiguityNamesTheFlagThatSettlesIt(t *testing.T) {
+	for _, c := range []struct {
+		text, flag string
+		format     Format
+		want       string
+	}{
+		{"date,amount\n01/02/2027,5\n03/02/2027,6", "--date-order", Format{DateOrder: "mdy"}, "2027-01-02 5.00 ; 2027-03-02 6.00 "},
+		{"date,amount\n01/02/27,5", "--date-order", Format{DateOrder: "dmy"}, "2027-02-01 5.00 "},
+		{"date;amount\n2027-01-02;1.234", "--decimal", Format{Decimal: ','}, "2027-01-02 1234.00 "},
+		{"date,amount\n2027-01-02,5\n2027-01-03,-6\n2027-01-04,-7", "--charges", Format{Charges: 1}, "2027-01-02 5.00 ; 2027-01-03 -6.00 ; 2027-01-04 -7.00 "},
+		{"2027-01-02,5,*,Acme", "--date-column", Format{Columns: Columns{Date: "1", Amount: "2", Payee: "4"}}, "2027-01-02 5.00 Acme"},
+		{"When,Cost\n2027-01-02,5", "--amount-column", Format{Columns: Columns{Date: "when", Amount: "COST"}}, "2027-01-02 5.00 "},
+	} {
+		if got := parse(c.text, Format{}); !strings.Contains(got, c.flag) {
+			t.Errorf("%q: %s", c.text, got)
+		}
+		if got := parse(c.text, c.format); got != c.want {
+			t.Errorf("%q with %s: %s", c.text, c.flag, got)
+		}
+	}
+}
+
+func TestAChargeIsNeverPassedOver(t *testing.T) {
+	for row, want := range map[string]string{
+		"yesterday,Acme,5":                        "is not a date",
+		",Total Wine,5":                           "is not a date",
+		",Acme,5":                                 "is not a date",
+		"2027-02-30,Acme,5":                       "is not a date",
+		"2027-01-02,Acme,five":                    "is not an amount",
+		"2027-01-02,Acme,1e3":                     "is not an amount",
+		"2027-01-02,Acme,1.2.3":                   "is not an amount",
+		"2027-01-02,Acme,5,50":                    "must be in quotes",
+		"2027-01-02,Acme":                         "2 cells",
+		"2027-01-02,\"A,5\n2027-01-03,\"B\",6":    "quote",
+		"2027-01-02,Caf\xe9,5":                    "--encoding",
+		"2027-01-02,A," + strings.Repeat("9", 99): "is not an amount",
+	} {
+		if got := parse("date,payee,amount\n"+row+"\n", Format{}); !strings.HasPrefix(got, "line 2") || !strings.Contains(got, want) {
+			t.Errorf("%q: %s", row, got)
+		}
+	}
+}
+
+func TestAmountsSurviveEverySpelling(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		whole, cents := fmt.Sprint(rapid.Uint64().Draw(t, "whole")), rapid.IntRange(1, 99).Draw(t, "cents")
+		marks := rapid.SampledFrom([][2]string{{",", "."}, {".", ","}, {"\u00a0", ","}, {"'", "."}, {"", ","}}).Draw(t, "marks")
+		spelled := whole
+		for i := len(whole) - 3; i > 0; i -= 3 {
+			spelled = spelled[:i] + marks[0] + spelled[i:]
+		}
+		form := rapid.SampledFrom([]string{"%s", "-%s", "%s-", "(%s)", "€%s", "%s EUR", "-$%s", "Fr. %s", "−%s kr"}).Draw(t, "form")
+		spelled = fmt.Sprintf(form, fmt.Sprintf("%s%s%02d", spelled, marks[1], cents))
+		if got := parse("date;amount\n2027-01-02;"+spelled, Format{}); got != fmt.Sprintf("2027-01-02 %s.%02d ", whole, cents) {
+			t.Fatalf("%s: %s", spelled, got)
+		}
+	})
+}
+
+// FuzzStatement: whatever is read, written again plainly, reads the same.
+func FuzzStatement(f *testing.F) {
+	f.Add("Date;Name;Debit;Credit\n2.1.27;a;1.234,50;\n15 Jan 2027;b;;,5\n")
+	f.Add("title\ndate,amount,type\n01/15/2027,(5),sale\n46407,\"1,000.5\",cr\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		first, err := ParseStatement([]byte(text), Format{Today: day("2027-02-01")}, nil)
+		if err != nil {
+			return
+		}
+		plain := "date,amount\n"
+		for _, e := range first.Entries {
+			plain += fmt.Sprintf("%s,%s\n", e.Date, e.Amount)
+		}
+		again, err := ParseStatement([]byte(plain), Format{Decimal: '.'}, nil)
+		if err != nil || len(again.Entries) != len(first.Entries) {
+			t.Fatalf("%v: %s", err, plain)
+		}
+		for i, e := range again.Entries {
+			if e.Date != first.Entries[i].Date || e.Amount.String() != first.Entries[i].Amount.String() {
+				t.Fatalf("%+v from %+v", e, first.Entries[i])
+			}
+		}
+	})
+}
