@@ -178,7 +178,8 @@ func (w *writer) next(lineType string) draft { return w.queue.begin(w.lines+1, w
 
 func (w *writer) push(queue draft) {
 	w.size += int64(len(queue) - len(w.queue) + closingSize)
-	w.queue = append(queue, '\n')
+	queue = append(queue, '\n')
+	w.queue = queue
 	w.lines++
 }
 

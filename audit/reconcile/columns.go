@@ -22,7 +22,7 @@ const (
 	wayHeadings      = "debitcredit creditdebit drcr crdr dc debitorcredit creditdebitindicator sollhaben sh afbij direction type transactiontype"
 	payeeHeadings    = "payee payeename merchant merchantname vendor counterparty counterpartyname beneficiary recipient name empfanger empfaenger zahlungsempfanger " +
 		"zahlungsempfangerin begunstigterzahlungspflichtiger auftraggeberempfanger handler beneficiaire description transactiondescription " +
-		"details transactiondetails narrative narration particulars beschreibung verwendungszweck buchungstext libelle concepto descripcion " +
+		"details transactiondetails narrative narration particulars beschreibung verwendungszweck buchungstext libelle concepto descripcion " + //nolint:misspell // Spanish
 		"descrizione descricao naamomschrijving omschrijving text transaction memo reference"
 )
 

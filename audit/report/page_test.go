@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,7 +28,7 @@ func page(t *testing.T, home *logtest.Home) string {
 func sections(t *testing.T, page string) map[string]string {
 	words := map[string]string{}
 	for node := range logtest.Must(html.Parse(strings.NewReader(page))).Descendants() {
-		if node.Type == html.ElementNode && strings.Contains(" script img link iframe a object form ", " "+node.Data+" ") {
+		if node.Type == html.ElementNode && slices.Contains(strings.Fields("script img link iframe a object form"), node.Data) {
 			t.Errorf("the page has a <%s>", node.Data)
 		}
 		for _, attribute := range node.Attr {

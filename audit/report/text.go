@@ -3,6 +3,7 @@ package report
 import (
 	"bufio"
 	"bytes"
+	"fmt"
 	"io"
 	"time"
 	"unicode/utf8"
@@ -34,7 +35,9 @@ func (t *Text) Row(r *Row) error {
 	if t.Rows++; t.Rows == 1 {
 		t.line = append(t.line[:0], "  TIME                 "...)
 		t.cells("SERVER", "TOOL", "VERDICT", "RULE", "OUTCOME", "DURATION", "")
-		t.endLine()
+		if err := t.endLine(); err != nil {
+			return err
+		}
 	}
 	mark, warning := "  ", ""
 	if !r.Verified && r.State != audit.Open {
@@ -116,9 +119,9 @@ func (j *JSON) Row(r *Row) error {
 	case j.lines:
 		text = append(text, '\n')
 	case j.rows == 1:
-		j.out.WriteString("[\n")
+		text = append([]byte("[\n"), text...)
 	default:
-		j.out.WriteString(",\n")
+		text = append([]byte(",\n"), text...)
 	}
 	_, err = j.out.Write(text)
 	return err
@@ -131,9 +134,9 @@ func (j *JSON) Close() error {
 	switch {
 	case j.lines:
 	case j.rows == 0:
-		j.out.WriteString("[]\n")
+		fmt.Fprint(j.out, "[]\n")
 	default:
-		j.out.WriteString("\n]\n")
+		fmt.Fprint(j.out, "\n]\n")
 	}
 	return j.Flush()
 }
