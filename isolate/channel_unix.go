@@ -15,7 +15,7 @@ import (
 // The messages between the caller and the init. Both are the same program, so
 // the format has no version. The command never holds an end of the channel.
 const (
-	msgPlan   = "plan"   // to the init: an encoded plan
+	msgPlan   = "plan"   // to the init: an encoded plan, with the standard files
 	msgSignal = "signal" // to the init: a signal number for the command
 	msgSocket = "socket" // to the init: a domain and a type; back: a socket or an error text
 

@@ -28,7 +28,7 @@ type control struct {
 type unsupportedError struct{ error }
 
 func startUnconfined(spec *Spec) (*Process, error) {
-	p, err := spawnInit(spec, &syscall.SysProcAttr{Setpgid: true})
+	p, err := spawnInit(&syscall.SysProcAttr{Setpgid: true})
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func startUnconfined(spec *Spec) (*Process, error) {
 // spawnInit starts an init, which boots while the caller makes its plan. attr
 // takes it out of the caller's process group, so that it survives a signal to
 // that group and cleans up.
-func spawnInit(spec *Spec, attr *syscall.SysProcAttr) (*Process, error) {
+func spawnInit(attr *syscall.SysProcAttr) (*Process, error) {
 	self, err := ownExecutable()
 	if err != nil {
 		return nil, err
@@ -52,9 +52,10 @@ func spawnInit(spec *Spec, attr *syscall.SysProcAttr) (*Process, error) {
 		return nil, fmt.Errorf("cannot start the sandbox: %w", err)
 	}
 	defer syscall.Close(ends[1])
+	const closed = ^uintptr(0) // the standard files come with the plan
 	pid, err := syscall.ForkExec(self, []string{initName}, &syscall.ProcAttr{
-		Env:   []string{"GOMAXPROCS=2"},
-		Files: []uintptr{spec.Stdin.Fd(), spec.Stdout.Fd(), spec.Stderr.Fd(), initChannel: uintptr(ends[1])},
+		Env:   []string{"GOMAXPROCS=2", "GOGC=25", "GODEBUG=containermaxprocs=0,updatemaxprocs=0"},
+		Files: []uintptr{closed, closed, closed, initChannel: uintptr(ends[1])},
 		Sys:   attr,
 	})
 	if err != nil {
@@ -68,7 +69,7 @@ func spawnInit(spec *Spec, attr *syscall.SysProcAttr) (*Process, error) {
 
 // run has the init carry out a plan.
 func (p *Process) run(spec *Spec, plan *plan) (*Process, error) {
-	if err := p.send(msgPlan, plan.encode()); err != nil {
+	if err := p.send(msgPlan, plan.encode(), int(spec.Stdin.Fd()), int(spec.Stdout.Fd()), int(spec.Stderr.Fd())); err != nil {
 		p.dismiss()
 		return nil, fmt.Errorf("cannot start the sandbox: %w", err)
 	}

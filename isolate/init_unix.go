@@ -9,6 +9,10 @@ import (
 	"os/signal"
 	"strconv"
 	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"postern/internal/resident"
 )
 
 const (
@@ -44,7 +48,13 @@ func (s *supervisor) run() {
 		return
 	}
 	s.plan = decodePlan(m.args)
-	if err := s.start(); err != nil {
+	for fd, file := range m.files {
+		err = errors.Join(err, unix.Dup2(int(file.Fd()), fd), file.Close())
+	}
+	if err == nil {
+		err = s.start()
+	}
+	if err != nil {
 		s.cleanUp()
 		verb := msgFailed
 		if _, ok := errors.AsType[unsupportedError](err); ok {
@@ -59,9 +69,13 @@ func (s *supervisor) run() {
 	for _, fd := range append(s.listeners, 0, 1) {
 		syscall.Close(fd)
 	}
-	for _, task := range append(s.attend, s.obey, s.stopOnSignal) {
+	if s.tier != Full { // there the kernel cleans up after a dead init
+		go s.stopOnSignal()
+	}
+	for _, task := range append(s.attend, s.obey) {
 		go task()
 	}
+	resident.TrimSoon()
 	status := s.reapUntilExit()
 	s.endDescendants()
 	s.cleanUp()

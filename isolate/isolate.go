@@ -108,6 +108,11 @@ const (
 	NoticeMemory    = "memory"    // a process was ended for going over the memory limit
 )
 
+// Preheat does the slow half of the next [Start] in the background: it creates
+// the namespaces and boots their init, which needs no Spec. A program that is
+// about to start a sandbox can call it first thing.
+func Preheat() { preheat() }
+
 // Start runs the command, and returns once it is executing and the tier is
 // certain. The caller keeps its own copies of the three standard files.
 func Start(spec Spec) (*Process, error) {
@@ -135,6 +140,7 @@ func Start(spec Spec) (*Process, error) {
 		spec.Notice = func(Notice) {}
 	}
 	if spec.Mode == Off {
+		dropSpare()
 		return startUnconfined(&spec)
 	}
 	return startConfined(&spec)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"strconv"
 	"time"
 
@@ -79,7 +78,6 @@ func resourceLimits(p *plan) []resourceLimit {
 // watchMemory holds the sandbox as a whole to the limit, shared mappings
 // included, where RLIMIT_DATA holds only each process's private memory.
 func (s *supervisor) watchMemory() {
-	debug.SetGCPercent(10) // the init itself should stay small
 	measure := func(file string, keys ...string) (total int64, largest int) {
 		var most int64
 		for _, pid := range processIDs() {

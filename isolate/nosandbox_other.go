@@ -24,6 +24,9 @@ func startConfined(spec *Spec) (*Process, error) {
 	return p, nil
 }
 
+func preheat()   {}
+func dropSpare() {}
+
 // Diagnose reports that there is no sandbox to try.
 func Diagnose(Assume) (Diagnosis, error) {
 	return Diagnosis{Tier: None, Fallback: noSandbox, Missing: []string{allMissing}}, nil

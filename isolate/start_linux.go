@@ -56,25 +56,16 @@ func startConfined(spec *Spec) (*Process, error) {
 	return p, nil
 }
 
-func startTier(spec *Spec, tier Tier, abi int) (*Process, error) {
-	attr := &syscall.SysProcAttr{Setsid: true}
-	if tier == Full {
-		if spec.Assume.NoNamespaces {
-			return nil, unsupportedError{errors.New("assumed")}
-		}
-		attr.Cloneflags = namespaces
-		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
-		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
-		// These hold inside the new namespaces only, and for the init only.
-		attr.AmbientCaps = []uintptr{
-			unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_NET_RAW, unix.CAP_SETPCAP, unix.CAP_SYS_PTRACE,
-		}
+func startTier(spec *Spec, tier Tier, abi int) (p *Process, err error) {
+	switch {
+	case tier == Landlock:
+		p, err = spawnInit(&syscall.SysProcAttr{Setsid: true})
+	case spec.Assume.NoNamespaces:
+		err = unsupportedError{errors.New("assumed")}
+	default:
+		p, err = takeSpare()()
 	}
-	p, err := spawnInit(spec, attr)
 	if err != nil {
-		if tier == Full && !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.ENOMEM) && !errors.Is(err, unix.EMFILE) {
-			err = unsupportedError{errors.Unwrap(err)}
-		}
 		return nil, err
 	}
 	plan, err := newPlan(spec, tier, abi)
@@ -89,8 +80,6 @@ func startTier(spec *Spec, tier Tier, abi int) (*Process, error) {
 	}
 	return p.run(spec, plan)
 }
-
-const namespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
 
 func newPlan(spec *Spec, tier Tier, abi int) (*plan, error) {
 	if tier == Full && abi < abiRefer {

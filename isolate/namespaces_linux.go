@@ -1,0 +1,60 @@
+package isolate
+
+import (
+	"errors"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const namespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
+
+// spawnInNamespaces starts the init of a full sandbox, under the caller's own ids.
+func spawnInNamespaces() (*Process, error) {
+	p, err := spawnInit(&syscall.SysProcAttr{
+		Setsid:      true,
+		Cloneflags:  namespaces,
+		UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}},
+		// These hold inside the new namespaces only, and for the init only.
+		AmbientCaps: []uintptr{
+			unix.CAP_SYS_ADMIN, unix.CAP_SETPCAP, unix.CAP_SYS_PTRACE, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_NET_RAW,
+		},
+	})
+	// A passing shortage is no reason to settle for less.
+	if err != nil && !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.ENOMEM) && !errors.Is(err, unix.EMFILE) {
+		return nil, unsupportedError{errors.Unwrap(err)}
+	}
+	return p, err
+}
+
+// spare waits for the init that Preheat has started, and returns it.
+var spare atomic.Pointer[func() (*Process, error)]
+
+func preheat() {
+	spawn := sync.OnceValues(spawnInNamespaces)
+	if spare.CompareAndSwap(nil, &spawn) {
+		go spawn() //nolint:errcheck // the Start that takes it gets the error
+	}
+}
+
+// takeSpare returns a function that gives an init in new namespaces.
+func takeSpare() func() (*Process, error) {
+	if spawn := spare.Swap(nil); spawn != nil {
+		return *spawn
+	}
+	return spawnInNamespaces
+}
+
+func dropSpare() {
+	if spawn := spare.Swap(nil); spawn != nil {
+		go func() {
+			if p, err := (*spawn)(); err == nil {
+				p.dismiss()
+			}
+		}()
+	}
+}
