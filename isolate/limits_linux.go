@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strconv"
 	"time"
 
@@ -92,6 +93,7 @@ func (s *supervisor) watchMemory() {
 		return total, largest
 	}
 	for range time.Tick(time.Second) {
+		debug.SetGCPercent(25) // or the init grows by this loop's garbage; any earlier, it slows the launch
 		// The quick count has forked pages several times; the slow one is exact.
 		if total, _ := measure("status", "RssAnon:", "RssShmem:", "VmSwap:"); total <= s.limits.Memory {
 			continue

@@ -35,18 +35,22 @@ func spawnInNamespaces() (*Process, error) {
 var spare atomic.Pointer[func() (*Process, error)]
 
 func preheat() {
-	spawn := sync.OnceValues(spawnInNamespaces)
-	if spare.CompareAndSwap(nil, &spawn) {
-		go spawn() //nolint:errcheck // the Start that takes it gets the error
-	}
+	dropSpare()
+	spare.Store(new(spawnInBackground()))
 }
 
-// takeSpare returns a function that gives an init in new namespaces.
+func spawnInBackground() func() (*Process, error) {
+	spawn := sync.OnceValues(spawnInNamespaces)
+	go spawn() //nolint:errcheck // whoever waits for it gets the error
+	return spawn
+}
+
+// takeSpare returns a function that waits for an init in new namespaces.
 func takeSpare() func() (*Process, error) {
 	if spawn := spare.Swap(nil); spawn != nil {
 		return *spawn
 	}
-	return spawnInNamespaces
+	return spawnInBackground()
 }
 
 func dropSpare() {

@@ -56,22 +56,22 @@ func startConfined(spec *Spec) (*Process, error) {
 	return p, nil
 }
 
-func startTier(spec *Spec, tier Tier, abi int) (p *Process, err error) {
-	switch {
-	case tier == Landlock:
-		p, err = spawnInit(&syscall.SysProcAttr{Setsid: true})
-	case spec.Assume.NoNamespaces:
-		err = unsupportedError{errors.New("assumed")}
-	default:
-		p, err = takeSpare()()
+func startTier(spec *Spec, tier Tier, abi int) (*Process, error) {
+	spawn := func() (*Process, error) { return spawnInit(&syscall.SysProcAttr{Setsid: true}) }
+	if tier == Full {
+		if spec.Assume.NoNamespaces {
+			return nil, unsupportedError{errors.New("assumed")}
+		}
+		spawn = takeSpare()
 	}
+	plan, planErr := newPlan(spec, tier, abi)
+	p, err := spawn()
 	if err != nil {
 		return nil, err
 	}
-	plan, err := newPlan(spec, tier, abi)
-	if err != nil {
+	if planErr != nil {
 		p.dismiss()
-		return nil, err
+		return nil, planErr
 	}
 	p.Missing = missing(plan)
 	p.sees = func(path string) bool {
