@@ -38,7 +38,7 @@ func TestServedSpansPassAndTheirNeighboursDoNot(t *testing.T) {
 }
 
 func TestALineLikeAServedOneIsNotServed(t *testing.T) {
-	const line = "credentials[%d] = derive(masterKey, \"tenant-northwind-production-%[1]d\")\n"
+	const line = "credentials[tenant] = derive(masterKey, \"northwind-production-frankfurt-replica\", %d)\n"
 	tripwire := arm(t, files{"a": fmt.Sprintf(line, 1) + fmt.Sprintf(line, 2)}.index(t), Span{"a", 1, 1})
 	if trips(t, tripwire, fmt.Sprintf(line, 1)) || !trips(t, tripwire, fmt.Sprintf(line, 2)) {
 		t.Error("only the first line is served")

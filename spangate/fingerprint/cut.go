@@ -130,6 +130,12 @@ func (c *Cutter) cutLine(i int, row []byte) bool {
 	first, end := int(c.lines[i].symbol), int(c.lines[i+1].symbol)
 	// The more ordinary the words, the longer the window: up to the whole line.
 	covered := c.add(i, first, c.reach(first, int(c.lines[i].weight)+lineWeight), manyOwn) || c.add(i, first, end, someOwn)
+	// A line that differs from a served one only at its end needs a window there.
+	if end-first <= maxWindow {
+		c.add(i, first, end, someOwn)
+	} else {
+		c.add(i, end-maxWindow, end, mostOwn)
+	}
 	cutPart := func(start int) bool {
 		if start >= end || c.marks[start].weight()+lineWeight > int(c.lines[i+1].weight) {
 			return false

@@ -44,7 +44,7 @@ func TestNormalize(t *testing.T) {
 // A change here needs a new version of the index.
 func TestFrozenWindow(t *testing.T) {
 	windows, lines := new(Cutter).Cut("a.go", []byte("\nquota := tenantBudget(region, plan.Tier) * overdraftFactor / 1042 // cents\n"))
-	if got, want := fmt.Sprintf("%d %x", lines, windows), "2 [{3a90bdbdf9541f00 8dd1bc73 2}]"; got != want {
+	if got, want := fmt.Sprintf("%d %x", lines, windows), "2 [{3a90bdbdf9541f00 8dd1bc73 2} {a887bc662b76dc00 8dd1bc73 2}]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
