@@ -86,13 +86,10 @@ func (s *served) learn(table *fingerprint.Table) {
 	}
 }
 
-// covers reports whether a matched window is served. That includes one that
-// lies mostly over the ends of spans: what follows a span in a message, such as
-// the next span, often starts as the lines that follow it in its file do.
-func (s *served) covers(window fingerprint.Window, symbols []byte) bool {
-	if s.sums[window.Sum()] {
-		return true
-	}
+// overhangs reports whether a matched window lies mostly over the ends of served
+// spans, and if so counts it as served. What follows a span in a message, such
+// as the next span, often starts as the lines that follow it in its file do.
+func (s *served) overhangs(window fingerprint.Window, symbols []byte) bool {
 	head, tail := 0, 0
 	for _, span := range s.symbols {
 		for n := min(len(span), len(symbols)); n > min(head, tail); n-- {

@@ -117,7 +117,7 @@ func (t *Tripwire) find(index *Index, symbols []byte) *Leak {
 	var leak *Leak
 	matches := 0
 	for window, matched := range index.table.Matches(symbols) {
-		if t.served.covers(window, matched) {
+		if t.served.sums[window.Sum()] || leak == nil && t.served.overhangs(window, matched) {
 			continue
 		}
 		switch span := index.locate(window); {

@@ -54,7 +54,7 @@ func appendText(dst, data []byte) []byte {
 			start--
 		}
 		if end-start >= shortestText {
-			dst = append(append(dst, data[start:end]...), fence)
+			dst = append(append(dst, data[start:end]...), '"')
 		}
 		done, at = end, max(at, end-16)
 	}

@@ -246,3 +246,10 @@ func FuzzUnwrap(f *testing.F) {
 		}
 	})
 }
+
+func TestTheEndsOfALongPieceDoNotMeet(t *testing.T) {
+	long := strings.Repeat(" ", seam-50) + passage[:50] + strings.Repeat("middle ", 99) + passage[50:] + strings.Repeat(" ", seam-len(passage[50:]))
+	if found, _ := reveals(passage, new(Joiner).Join(call(1, `"a":"x","b":`+quote(long)))...); found {
+		t.Error("found a text that the message does not hold")
+	}
+}

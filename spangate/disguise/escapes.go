@@ -32,7 +32,7 @@ func rewrite(dst, text []byte, marker byte, read escape) []byte {
 			case done == 0:
 				done = max(0, at-context)
 			case at-done > 2*context:
-				dst = append(append(dst, text[done:done+context]...), fence)
+				dst = append(append(dst, text[done:done+context]...), fence...)
 				done = at - context
 			}
 			dst = append(append(dst, text[done:at]...), meaning...)
@@ -46,8 +46,9 @@ func rewrite(dst, text []byte, marker byte, read escape) []byte {
 	return append(dst, text[done:min(done+context, len(text))]...)
 }
 
-// fence stands between parts that were not neighbours. No encoding runs across it.
-const fence = '"'
+// fence stands between parts that were not neighbours. No encoding runs across
+// its quotes, and no window across its rare letter.
+const fence = `"ꀀ"`
 
 // backslashEscape reads a whole run of backslashes, as JSON, C and Python write
 // them. A run before punctuation hides nothing, however long.

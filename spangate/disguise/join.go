@@ -70,7 +70,7 @@ func (j *Joiner) Join(message []byte) [][]byte {
 			}
 		}
 		text := jsonscan.Text(message[s.Start:s.End], &j.scratch)
-		j.whole = append(append(append(j.whole, message[end:s.Start+1]...), text...), fence)
+		j.whole = append(append(append(j.whole, message[end:s.Start+1]...), text...), '"')
 		end = s.End
 		if s.Key {
 			if name = message[s.Start+1 : s.End-1]; depth <= 2 {
@@ -155,7 +155,7 @@ func (j *Joiner) add(l *lane, piece []byte) {
 // that is read in the whole message.
 func appendEnds(dst, piece []byte) []byte {
 	if len(piece) > 2*seam {
-		dst = append(append(dst, piece[:seam]...), fence)
+		dst = append(append(dst, piece[:seam]...), fence...)
 		piece = piece[len(piece)-seam:]
 	}
 	return append(append(dst, piece...), '\n')

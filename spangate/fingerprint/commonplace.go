@@ -31,6 +31,16 @@ func (c *Cutter) isVaried(start, end int) bool {
 	return false
 }
 
+// isBanner recognizes one name amid decoration, whose window would block every
+// mention of the name.
+func (c *Cutter) isBanner(start, end int) bool {
+	if end-start > lineWeight*2/3 {
+		return false
+	}
+	next, _ := c.wordAt(start)
+	return next == end && !bytes.ContainsAny(c.symbols[start:end], "0123456789")
+}
+
 func (c *Cutter) hasOwn(i, start, end, enough int) bool {
 	common, own := stockWords(), 0
 	if enough == someOwn {

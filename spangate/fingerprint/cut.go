@@ -20,6 +20,7 @@ const (
 // Cutter places windows in files. It reuses its buffers, so each goroutine
 // needs its own. The zero value is ready.
 type Cutter struct {
+	secrets bool // the file is one for credentials
 	symbols []byte
 	marks   []mark // one for each symbol
 	lines   []line // and one more that ends the last
@@ -50,13 +51,13 @@ func (c *Cutter) Cut(name string, text []byte) (windows []Window, lines int) {
 	c.markImports(text)
 	c.windows = c.windows[:0]
 	clear(c.recent[:])
-	secrets := holdsSecrets(name)
+	c.secrets = holdsSecrets(name)
 	for i := range len(c.lines) - 1 {
 		this, next := c.lines[i], c.lines[i+1]
 		if this.symbol == next.symbol {
 			continue
 		}
-		if secrets {
+		if c.secrets {
 			c.cutSecret(i, text[this.offset:next.offset])
 		}
 		if c.weight(i) < lineWeight || !c.cutLine(i, text[this.offset:next.offset]) {
@@ -214,7 +215,7 @@ func (c *Cutter) add(i, start, end, own int) bool {
 		}
 		last++
 	}
-	if !c.isVaried(start, end) || !c.hasOwn(i, start, end, own) {
+	if !c.isVaried(start, end) || !c.secrets && c.isBanner(start, end) || !c.hasOwn(i, start, end, own) {
 		return false
 	}
 	w, ok := newWindow(&c.hashes, c.symbols[start:end], i+1, last-i)

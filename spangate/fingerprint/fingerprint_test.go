@@ -113,6 +113,7 @@ func TestWhatAnyProjectHoldsIsNotProtected(t *testing.T) {
 		"a.rs":        "use tokio::sync::{broadcast, mpsc, oneshot, watch, Semaphore, OwnedSemaphorePermit};\n",
 		"B.java":      "import static org.junit.jupiter.api.Assertions.assertThrowsExactlyOnce;\n",
 		"b.rs":        "fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {\n",
+		"banner.ts":   "////////////////////// ReconciliationHandlerInterface //////////////////////",
 		"zeros.c":     strings.Repeat("0x00, ", 40),
 	} {
 		if finds(tableOf(name, text), text) {
