@@ -64,6 +64,11 @@ func (a *arguments) hasText(r *rule) bool {
 	return slices.ContainsFunc(a.texts(), func(t text) bool { return (!t.key || r.verdict != Allow) && r.pattern.match(t.bytes) })
 }
 
+// has reports whether the call gives an argument.
+func (a *arguments) has(name string) bool {
+	return name != "" && slices.ContainsFunc(a.lookup(name), func(v *value) bool { return v.kind != 'n' })
+}
+
 // lookup returns every value that a server may take for the argument name. Dots
 // lead into objects, and an array stands for its elements.
 func (a *arguments) lookup(name string) []*value {

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -82,9 +83,15 @@ func compares(bound *number, accept func(order int) bool) condition {
 }
 
 func matchesGlob(g glob) condition {
+	// A value that is no path must not match by the name of the working folder.
+	rooted := slices.DeleteFunc(slices.Clone(g), func(pattern string) bool { return !strings.HasPrefix(pattern, slash) })
+	namesFile := func(s string) bool { return (isAbsolute(s) || strings.HasPrefix(s, ".")) && g.matchFold(path.Base(s)) }
 	return onString(func(v *value) fit {
-		all := !slices.ContainsFunc(v.readings(), func(s string) bool { return !g.match(s) && !g.match(expandHome(s)) })
-		return fitOf(all, g.match(v.text) || slices.ContainsFunc(v.readings(), g.matchFold) || slices.ContainsFunc(v.asPaths(), g.matchFold))
+		if !slices.ContainsFunc(v.readings(), func(s string) bool { return !g.match(s) && !g.match(expandHome(s)) }) {
+			return yes
+		}
+		return fitOf(false, g.match(v.text) || slices.ContainsFunc(v.readings(), g.matchFold) ||
+			slices.ContainsFunc(v.readings(), namesFile) || slices.ContainsFunc(v.asPaths(), rooted.matchFold))
 	})
 }
 

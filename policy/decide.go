@@ -1,9 +1,9 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"sync"
 
 	"postern/internal/termtext"
 	"postern/policy/secrets"
@@ -91,7 +91,7 @@ func (p *Policy) decideCall(a *Action) Decision {
 	if found[Deny] != nil {
 		return found[Deny].decision()
 	}
-	d := permission(a, pl, found)
+	d := permission(pl, args, found)
 	// Later objections replace an equal one: they say more than "this tool needs approval".
 	object := func(o Decision) {
 		liftable := o.Verdict == Ask || o.Rule == ruleMarker || o.Rule == ruleNetwork
@@ -110,8 +110,8 @@ func (p *Policy) decideCall(a *Action) Decision {
 	return d
 }
 
-// matchRules returns, for each verdict, a rule that matches; and the built-in
-// rules that are lifted for this call.
+// matchRules returns, for each verdict, a rule that matches (for Allow, only one
+// with a test); and the built-in rules that are lifted for this call.
 func (p *Policy) matchRules(pl *plan, args *arguments) (found [Deny + 1]*rule, lifted []glob) {
 	try := func(r *rule) {
 		switch {
@@ -134,41 +134,34 @@ func (p *Policy) matchRules(pl *plan, args *arguments) (found [Deny + 1]*rule, l
 			}
 		}
 	}
-	for verdict, r := range found {
-		if r == nil {
-			found[verdict] = pl.standing[verdict]
-		}
-	}
+	found[Ask], found[Deny] = cmp.Or(found[Ask], pl.standing[Ask]), cmp.Or(found[Deny], pl.standing[Deny])
 	return found, lifted
 }
 
 // permission is the verdict of the policy's own rules when none of them denies.
-func permission(a *Action, pl *plan, found [Deny + 1]*rule) Decision {
+func permission(pl *plan, args *arguments, found [Deny + 1]*rule) Decision {
+	a := args.action
 	var d Decision
-	switch {
-	case found[Allow] != nil:
-		d = found[Allow].decision()
+	switch allowing := cmp.Or(found[Allow], pl.standing[Allow]); {
+	case allowing != nil:
+		d = allowing.decision()
 	case a.Scopes != nil:
 		d.Rule = "scopes"
-	case a.Origin == Hook:
+	default:
 		d.Rule = "default"
-	case !pl.asksByName:
-		// Only allow rules with a condition name the tool. An ask rule must not open what they leave shut.
-		return unmetCondition(pl)
+	}
+	if found[Allow] == nil && !pl.asksByName {
+		// Nobody writes "allow if the path is inside" and means the other paths
+		// to pass, so such a rule also narrows a tool that is open anyway.
+		open := pl.standing[Allow] != nil || a.Origin == Hook || !pl.named
+		if i := slices.IndexFunc(pl.checks, func(r *rule) bool { return r.permits() && (!open || args.has(r.argument)) }); i >= 0 {
+			d = pl.checks[i].unmet(a.Origin)
+		}
 	}
 	if found[Ask] != nil {
-		return found[Ask].decision()
+		return Stricter(found[Ask].decision(), d)
 	}
 	return d
-}
-
-func unmetCondition(pl *plan) Decision {
-	r := pl.checks[slices.IndexFunc(pl.checks, func(r *rule) bool { return r.verdict == Allow && r.tools != nil && r.overrides == nil })]
-	reason := "This tool is allowed only with certain arguments, and these do not fit."
-	if r.message != "" {
-		reason += " " + sentence(r.message)
-	}
-	return Decision{Verdict: Deny, Rule: r.id, Reason: reason, Remedy: fmt.Sprintf("Paths must be absolute. The rule is in %s.", r.source)}
 }
 
 func outOfScope(what string) Decision {
@@ -179,12 +172,10 @@ func outOfScope(what string) Decision {
 	}
 }
 
-var knownFormats = sync.OnceValue(func() *secrets.Scanner { return secrets.New(nil) })
-
 func findSecret(a *Action) Decision {
 	scanner := a.Secrets
 	if scanner == nil {
-		scanner = knownFormats()
+		scanner = secrets.New(nil)
 	}
 	if kind := scanner.FindJSON(a.Arguments); kind != "" {
 		return Decision{Verdict: Ask, Rule: ruleSecret, Reason: fmt.Sprintf("The arguments carry a secret (%s).", kind)}

@@ -84,6 +84,21 @@ func TestRestrictingRulesOpenNoTool(t *testing.T) {
 	want(t, p.Decide(call("pay", `{"sum":6,"to":"please, prod"}`)), Deny, "small")
 }
 
+func TestAnAllowRuleNarrowsAToolThatIsOpenAnyway(t *testing.T) {
+	const small = `"rules": [{"id": "small", "verdict": "allow", "tool": "pay", "argument": "sum", "at_most": 5}], "scopes": {"all": "*"}`
+	p, large := load(t, `{"tools": {"allow": "*"}, `+small+`}`), call("pay", `{"sum":6}`)
+	want(t, p.Decide(call("pay", `{"sum":5}`)), Allow, "small")
+	want(t, p.Decide(call("pay", `{}`)), Allow, "tools.allow")
+	want(t, p.Decide(large), Deny, "small")
+	want(t, load(t, `{"tools": {"ask": "*"}, `+small+`}`).Decide(large), Ask, "tools.ask")
+
+	p = load(t, `{`+small+`}`)
+	scoped, hooked := call("pay", `{}`), large
+	scoped.Scopes, hooked.Origin = []string{"all"}, Hook
+	want(t, p.Decide(scoped), Deny, "small")
+	want(t, p.Decide(hooked), Ask, "small")
+}
+
 func TestMethods(t *testing.T) {
 	s := newSite(t)
 	closed := s.current(s.open())

@@ -6,8 +6,6 @@ import (
 	"path"
 	"strings"
 	"sync"
-	"unicode"
-	"unicode/utf8"
 )
 
 // glob is a shell pattern in which * and ? also match a slash. It holds one
@@ -79,8 +77,7 @@ func indexUnescaped(text string, c byte) int {
 }
 
 // slash stands in for "/", which path.Match would not let a wildcard cross.
-// No valid UTF-8 holds this byte.
-const slash = "\xff"
+const slash = "\x00"
 
 func unslash(text string) string { return strings.ReplaceAll(text, "/", slash) }
 
@@ -98,22 +95,15 @@ func (g glob) match(text string) bool {
 func (g glob) matchFold(text string) bool {
 	text = unslash(foldCase(text))
 	for _, pattern := range g {
-		if matchOne(foldPattern(pattern), text) {
+		if matchOne(foldCase(pattern), text) {
 			return true
 		}
 	}
 	return false
 }
 
-func foldPattern(pattern string) string {
-	if !strings.ContainsFunc(pattern, func(r rune) bool { return r != utf8.RuneError && unicode.ToLower(r) != r }) {
-		return pattern
-	}
-	return unslash(foldCase(strings.ReplaceAll(pattern, slash, "/")))
-}
-
 func matchOne(pattern, text string) bool {
-	if pattern != "" && !strings.Contains(`*?[\`, pattern[:1]) && !strings.HasPrefix(text, pattern[:1]) {
+	if pattern != "" && !strings.ContainsAny(pattern[:1], `*?[\`) && !strings.HasPrefix(text, pattern[:1]) {
 		return false // most globs end here, without being parsed
 	}
 	ok, _ := path.Match(pattern, text) // compileGlob checked the syntax

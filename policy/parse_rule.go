@@ -82,7 +82,7 @@ func (r *reader) rule(n node) *rule {
 			entry.condition = compares(r.number(n), func(order int) bool { return order > 0 })
 			tests++
 		default:
-			entry.condition = r.condition(key, n)
+			entry.condition, entry.onPath = r.condition(key, n), key == "inside" || key == "outside"
 			tests++
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"postern/internal/termtext"
 )
 
 // rule gives a verdict to the calls that it matches.
@@ -16,6 +18,7 @@ type rule struct {
 	argument    string     // none: pattern reads all text
 	pattern     *pattern
 	condition   condition
+	onPath      bool
 	overrides   []glob // ids of built-in rules that an allow rule lifts
 
 	listed    bool // it is an element of "tools"
@@ -81,6 +84,8 @@ func (r *rule) decision() Decision {
 		return d
 	}
 	switch {
+	case d.Reason != "" && r.untrusted: // a person must not take a repository's words for Postern's
+		d.Reason = fmt.Sprintf("The project's policy file says: %q", termtext.Clip(d.Reason, 512))
 	case d.Reason != "":
 	case r.conditional():
 		d.Reason = "The arguments match this rule."
@@ -90,9 +95,33 @@ func (r *rule) decision() Decision {
 		d.Reason = "This tool is denied."
 	}
 	if r.verdict == Deny {
-		d.Remedy = fmt.Sprintf("The rule is in %s.", r.source)
+		d.Remedy = r.remedy()
 	}
 	return d
+}
+
+// permits reports whether the rule allows calls, rather than lifting a built-in rule.
+func (r *rule) permits() bool { return r.verdict == Allow && r.tools != nil && r.overrides == nil }
+
+// unmet is the decision on a call that an allow rule does not match. A hook
+// asks, since it passes what the policy is silent on.
+func (r *rule) unmet(origin Origin) Decision {
+	d := Decision{
+		Verdict: Deny, Rule: r.id,
+		Reason: strings.TrimSpace("This tool is allowed only with certain arguments, and these do not fit. " + sentence(r.message)),
+		Remedy: r.remedy(),
+	}
+	if origin == Hook {
+		d.Verdict = Ask
+	}
+	return d
+}
+
+func (r *rule) remedy() string {
+	if r.onPath {
+		return fmt.Sprintf("If the path is relative, give it in full. The rule is in %s.", r.source)
+	}
+	return fmt.Sprintf("The rule is in %s.", r.source)
 }
 
 // sentence ends a user's message with a full stop, since more text follows it.

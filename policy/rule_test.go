@@ -69,6 +69,8 @@ func TestDoubtCountsAgainstTheCall(t *testing.T) {
 			maybe: {`{"p":"/tmp/../etc/a.txt"}`, `{"p":"/etc/../tmp/a.txt"}`, `{"p":"/tmp/A.TXT"}`, `{"p":"/tmp/a.txt/."}`, `{"p":"/tmp/a.txt/"}`, `{"p":"../tmp/a.txt"}`},
 			no:    {`{"p":"/tmp/a.md"}`},
 		},
+		`"argument": "p", "glob": "*proj*"`:   {yes: {`{"p":"a/proj/b"}`}, no: {`{"p":"dev"}`}},
+		`"argument": "p", "glob": "id_[^/]*"`: {yes: {`{"p":"id_rsa"}`}, maybe: {`{"p":"/keys/id_rsa"}`, `{"p":"../id_rsa"}`}, no: {`{"p":"id_/a"}`}},
 		`"argument": "p", "glob": "**/.env"`:  {yes: {`{"p":".env"}`, `{"p":"/a/b/.env"}`}, no: {`{"p":"a.envy"}`, `{"p":"a.env"}`}},
 		`"argument": "p", "glob": "~/.ssh/*"`: {yes: {`{"p":"~/.ssh/id"}`, `{"p":"/home/u/.ssh/id"}`}, no: {`{"p":"/home/v/.ssh/id"}`}},
 		`"argument": "u", "glob": "https://a.test/docs/*"`: {
