@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode"
 
 	"postern/broker/wire"
 	"postern/policy"
@@ -43,7 +44,7 @@ const (
 // ask holds one call until a person decides on it.
 func (t *turn) ask(c *call, in *inbound, decision policy.Decision) {
 	if t.asks.waiting >= maxAsks {
-		t.refuse(c, in, deny(ruleBusy, fmt.Sprintf("%d calls are already waiting for approval", maxAsks), ""))
+		t.refuse(c, in, Deny(ruleBusy, fmt.Sprintf("%d calls are already waiting for approval", maxAsks), ""))
 		return
 	}
 	in = in.retain()
@@ -54,14 +55,14 @@ func (t *turn) ask(c *call, in *inbound, decision policy.Decision) {
 	c.enter(asking)
 	t.asks.waiting++
 
-	s, action, asker := t.session, t.action(in), gate.Asker{Wait: t.OperatorApproves}
+	s, action, asker := t.session, t.action(in), gate.Asker{Wait: t.Service != nil}
 	asker.Held = func(id string) {
 		s.Notify(fmt.Sprintf("a call waits for approval (rule %s); answer it with 'postern approve %s'", decision.Rule, id))
 	}
 	r := &repeat{call: c, in: in, arrived: make(chan struct{})}
-	state := statePrefix + rand.Text()
+	state, epoch := statePrefix+rand.Text(), t.catalog.epoch
 	switch {
-	case t.OperatorApproves:
+	case t.Service != nil:
 	case c.stateless && in.Method == methodCall && elicitsForms(wire.Get(in.Meta, wire.MetaCapabilities)):
 		asker.Elicit = func(ctx context.Context, question string) (bool, error) {
 			return s.elicitByResult(ctx, state, r, question)
@@ -77,12 +78,23 @@ func (t *turn) ask(c *call, in *inbound, decision policy.Decision) {
 			t.asks.waiting--
 			delete(t.asks.repeats, state)
 			if c.from.calls[c.key] == c {
-				t.conclude(c, in, verdict)
+				t.conclude(c, in, t.recheck(in, epoch, verdict))
 			} else {
-				t.recordRefusal(in.from, t.describe(in), deny(ruleStaleAsk, "it was withdrawn before it was approved", ""))
+				t.recordRefusal(in.from, t.describe(in), Deny(ruleStaleAsk, "it was withdrawn before it was approved", ""))
 			}
 		})
 	})
+}
+
+// recheck keeps an approval from covering a tool that changed while it waited.
+func (t *turn) recheck(in *inbound, epoch int, verdict policy.Decision) policy.Decision {
+	if verdict.Verdict != policy.Allow || in.Method != methodCall {
+		return verdict
+	}
+	if t.catalog.epoch != epoch && t.catalog.checked.IsZero() {
+		return Deny(ruleUnlisted, "the server changed its tools while the call waited for approval", "Make the call again.")
+	}
+	return append(t.checkTool(in.Name), verdict)[0]
 }
 
 func elicitsForms(capabilities []byte) bool {
@@ -107,11 +119,16 @@ func imitation(method string, params []byte) []policy.Decision {
 	if method != methodElicit {
 		return nil
 	}
-	message := strings.TrimSpace(wire.String(wire.Get(params, "message")))
-	if !strings.EqualFold(message[:min(len(message), len(askPrefix))], askPrefix) {
+	letters := strings.Map(func(r rune) rune {
+		if !unicode.IsLetter(r) || unicode.Is(unicode.Other_Default_Ignorable_Code_Point, r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, wire.String(wire.Get(params, "message")))
+	if !strings.HasPrefix(letters, strings.ToLower(askPrefix)) {
 		return nil
 	}
-	return []policy.Decision{deny(ruleImitation, "a server's question may not speak in Postern's name", "")}
+	return []policy.Decision{Deny(ruleImitation, "a server's question may not speak in Postern's name", "")}
 }
 
 // elicit puts a question to a client that has a session.
@@ -182,7 +199,7 @@ func (t *turn) resumeAsk(c *call, in *inbound) bool {
 	}
 	r := t.asks.repeats[state]
 	if r == nil || in.tool() != r.in.Name || !bytes.Equal(in.Arguments, r.in.Arguments) || len(in.findings) > 0 {
-		t.refuse(c, in, deny(ruleStaleAsk, "it is not the call that the question was about, or that has expired", "Make the call again."))
+		t.refuse(c, in, Deny(ruleStaleAsk, "it is not the call that the question was about, or that has expired", "Make the call again."))
 		return true
 	}
 	delete(t.asks.repeats, state)

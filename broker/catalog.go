@@ -14,11 +14,12 @@ import (
 // catalog is what the session knows of the server's tools. Every page of every
 // listing goes past the lock, whether the client asked for it or Postern did.
 type catalog struct {
-	names   map[string]bool // of the last whole listing; nil if there is none
-	failure error           // why there is none
-	checked time.Time       // zero once the server has announced a change
-	epoch   int             // counts those announcements
-	paging  *listing        // the client's listing that has more pages
+	names    map[string]bool // of the last whole listing; nil if there is none
+	failure  error           // why there is none
+	checked  time.Time       // zero once the server has announced a change
+	epoch    int             // counts those announcements
+	paging   *listing        // the client's listing that has more pages
+	watching bool            // for approvals of tools that the client was not shown
 
 	// While Postern lists the tools itself, the client's messages wait in order.
 	fetching bool
@@ -107,7 +108,7 @@ func (s *session) complete(l *listing) error {
 
 // showTools returns the result that the client gets for a page, or nil if that
 // is the server's own.
-func (t *turn) showTools(l *listing, page *wire.Message) ([]byte, error) {
+func (t *turn) showTools(l *listing, stateless bool, page *wire.Message) ([]byte, error) {
 	if page.Tools == nil {
 		return nil, nil
 	}
@@ -121,7 +122,7 @@ func (t *turn) showTools(l *listing, page *wire.Message) ([]byte, error) {
 	}
 	var shown [][]byte
 	for _, tool := range tools {
-		listed := p.Lists(t.Server, tool.name, t.Scopes)
+		listed := p.Lists(t.Server, tool.name, t.scopes())
 		if listed && tool.shown != nil {
 			shown = append(shown, tool.shown)
 		}
@@ -130,7 +131,30 @@ func (t *turn) showTools(l *listing, page *wire.Message) ([]byte, error) {
 	if !edited {
 		return nil, nil
 	}
+	if withheld := t.Lock.Withheld(); withheld > 0 && !stateless && !t.catalog.watching && t.ended == nil {
+		t.catalog.watching = true
+		s := t.session
+		s.workers.Go(func() { s.announceApprovals(withheld) })
+	}
 	return wire.Replace(page.Result, page.Tools, wire.Array(shown...)), nil
+}
+
+// announceApprovals has the client list again once "lock approve" has released a tool.
+func (s *session) announceApprovals(withheld int) {
+	tick := time.NewTicker(time.Second)
+	defer tick.Stop()
+	for now := withheld; now >= withheld; now = s.Lock.Withheld() {
+		withheld = now
+		select {
+		case <-tick.C:
+		case <-s.ctx.Done():
+			return
+		}
+	}
+	s.turn(func(t *turn) {
+		t.catalog.watching = false
+		t.send(&t.client, wire.NewRequest(nil, methodListChanged, nil))
+	})
 }
 
 // showInstructions does the same for the reply that opens a session.
@@ -149,12 +173,12 @@ func (t *turn) checkTool(name string) []policy.Decision {
 	}
 	switch c := &t.catalog; {
 	case c.names == nil && t.Lock.Pinned():
-		return []policy.Decision{deny(ruleUnlisted, fmt.Sprintf("the server's tools could not be compared with the lock: %v", c.failure), "Try again, or restart the server.")}
+		return []policy.Decision{Deny(ruleUnlisted, fmt.Sprintf("the server's tools could not be compared with the lock: %v", c.failure), "Try again, or restart the server.")}
 	case c.names == nil:
 		return nil // the server lists nothing, and never has
 	case !c.names[name]:
-		unknown := deny(ruleUnknown, fmt.Sprintf("the server has no tool %q", name), "Call a tool from tools/list.")
-		unknown.Hidden = true
+		unknown := Deny(RuleUnknown, fmt.Sprintf("the server has no tool %q", name), "Call a tool from tools/list.")
+		unknown.Hidden = t.Service == nil || !t.Service.UnknownToolFails
 		return []policy.Decision{unknown}
 	}
 	if decision := t.Lock.Check(name); decision.Verdict != policy.Allow {
@@ -164,5 +188,5 @@ func (t *turn) checkTool(name string) []policy.Decision {
 }
 
 func (t *turn) lists(name string) bool {
-	return t.currentPolicy().Lists(t.Server, name, t.Scopes)
+	return t.currentPolicy().Lists(t.Server, name, t.scopes())
 }

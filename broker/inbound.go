@@ -125,10 +125,10 @@ func (t *turn) checkTripwire(in *inbound) {
 	leak, err := t.Tripwire.Check(in.Frame)
 	switch {
 	case err != nil:
-		in.findings = append(in.findings, deny(ruleTripwire, err.Error(), ""))
+		in.findings = append(in.findings, Deny(ruleTripwire, err.Error(), ""))
 	case leak != nil:
 		span := leak.String()
-		in.findings = append(in.findings, deny(ruleTripwire,
+		in.findings = append(in.findings, Deny(ruleTripwire,
 			"it carries code from "+span+", which is outside the served set",
 			"Leave that code out, or the user can serve it with --served-span "+span+"."))
 	}
@@ -147,18 +147,18 @@ func (t *turn) malformed(from *side, b *batch, frame []byte, stubs []wire.Stub, 
 	if problem, ok := errors.AsType[*wire.Error](err); ok {
 		code = problem.Code
 	}
-	refusal := deny(ruleFrame, err.Error(), "")
+	refusal := Deny(RuleFrame, err.Error(), "")
 	t.recordRefusal(from, audit.Decision{Content: frame}, refusal)
 	for _, stub := range stubs {
 		switch {
 		case stub.Kind == wire.Reply:
 			if c := from.other.calls[wire.KeyOf(stub.ID)]; c != nil && c.state != asking {
-				t.fail(c, audit.Outcome{Status: audit.StatusError, Rule: ruleFrame},
-					fmt.Sprintf("the %s's reply was refused (rule %s): %v", from.name, ruleFrame, err))
+				t.fail(c, audit.Outcome{Status: audit.StatusError, Rule: RuleFrame},
+					fmt.Sprintf("the %s's reply was refused (rule %s): %v", from.name, RuleFrame, err))
 			}
 		case stub.Kind == wire.Request, stub.Kind == 0 && from == &t.client:
 			b.expect()
-			t.answerTo(from, b, wire.NewError(stub.ID, code, explain(refusal)))
+			t.answerTo(from, b, wire.NewError(stub.ID, code, Explain(refusal)))
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 func (t *turn) admitInputRequests(requests []byte) *policy.Decision {
 	const maxInputRequests = 256
 	if !wire.IsObject(requests) {
-		return new(deny(ruleFrame, "its inputRequests is not an object", ""))
+		return new(Deny(RuleFrame, "its inputRequests is not an object", ""))
 	}
 	var records []audit.Decision
 	var decisions []policy.Decision
@@ -25,9 +25,9 @@ func (t *turn) admitInputRequests(requests []byte) *policy.Decision {
 		var decision policy.Decision
 		switch _, err := wire.Lookup(request, "params"); {
 		case err != nil, method == "":
-			decision = deny(ruleFrame, "one of its inputRequests is malformed or ambiguous", "")
+			decision = Deny(RuleFrame, "one of its inputRequests is malformed or ambiguous", "")
 		case len(records) == maxInputRequests:
-			decision = deny(ruleBusy, "it has too many inputRequests", "")
+			decision = Deny(ruleBusy, "it has too many inputRequests", "")
 		default:
 			decision = t.judgeEmbedded(method, params)
 		}
@@ -45,7 +45,7 @@ func (t *turn) admitInputRequests(requests []byte) *policy.Decision {
 		err = t.Log.Commit()
 	}
 	if err != nil {
-		return new(deny(ruleUnrecorded, err.Error(), ""))
+		return new(Deny(ruleUnrecorded, err.Error(), ""))
 	}
 	return nil
 }

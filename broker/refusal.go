@@ -14,26 +14,29 @@ import (
 
 // The broker's own rules. All others come from the policy.
 const (
-	ruleFrame      = "wire.frame"      // malformed, ambiguous or past a limit
+	RuleFrame      = "wire.frame"      // malformed, ambiguous or past a limit
 	ruleParams     = "wire.params"     // a call without a tool, or with odd arguments
 	ruleUnasked    = "wire.unasked"    // a reply to no open request
 	ruleNotice     = "notification"    // passes
 	ruleBusy       = "session.busy"    // too much is waiting
 	ruleEnded      = "session.ended"   // the other side is gone
 	ruleUnrecorded = "log.unwritable"  // no record, no call
-	ruleUnknown    = "tool.unknown"    // the server does not list it
+	RuleUnknown    = "tool.unknown"    // the server does not list it
 	ruleUnlisted   = "lock.unverified" // the server's tools could not be compared with the lock
 	ruleImitation  = "ask.imitation"   // a server's question that poses as Postern's
 	ruleStaleAsk   = "ask.stale"       // an answer to no open question
 	ruleTripwire   = "spangate.tripwire"
 )
 
+// ruleUnknownMethod is the one rule of the policy whose refusal says that a method does not exist.
+const ruleUnknownMethod = "unknown-method"
+
 // maxServerRefusals bounds what a server can make the log grow by on its own.
 // The rest are counted in one record.
 const maxServerRefusals = 1000
 
-// deny makes a sentence of reason, which is worded as an error is.
-func deny(rule, reason, remedy string) policy.Decision {
+// Deny returns a refusal. It makes a sentence of reason, which is worded as an error is.
+func Deny(rule, reason, remedy string) policy.Decision {
 	first, size := utf8.DecodeRuneInString(reason)
 	reason = string(unicode.ToUpper(first)) + strings.TrimSuffix(reason[size:], ".") + "."
 	return policy.Decision{Verdict: policy.Deny, Rule: rule, Reason: reason, Remedy: remedy}
@@ -46,23 +49,23 @@ func (t *turn) refuse(c *call, in *inbound, decision policy.Decision) {
 	t.recordRefusal(in.from, t.describe(in), decision)
 	code := wire.CodeRefused
 	switch {
-	case decision.Rule == ruleFrame:
+	case decision.Rule == RuleFrame:
 		code = wire.CodeInvalidRequest
 	case decision.Rule == ruleEnded, decision.Rule == ruleBusy:
 		code = wire.CodeInternal
 	case decision.Rule == ruleParams, decision.Hidden && c.method == methodCall:
 		code = wire.CodeInvalidParams
-	case decision.Hidden:
+	case decision.Rule == ruleUnknownMethod:
 		code = wire.CodeMethodNotFound
 	case c.method == methodCall:
-		t.answer(c, wire.NewToolError(c.id, explain(decision), c.stateless))
+		t.answer(c, wire.NewToolError(c.id, Explain(decision), c.stateless))
 		return
 	}
-	t.answer(c, wire.NewError(c.id, code, explain(decision)))
+	t.answer(c, wire.NewError(c.id, code, Explain(decision)))
 }
 
-// explain words a refusal: the rule, the reason, and what a person can do.
-func explain(decision policy.Decision) string { return "Refused by " + decision.Message() }
+// Explain words a refusal: the rule, the reason, and what a person can do.
+func Explain(decision policy.Decision) string { return "Refused by " + decision.Message() }
 
 // recordRefusal logs a refusal and tells the user. It stands even if the log
 // cannot be written.

@@ -102,7 +102,7 @@ func TestServerLinesThatAreNotProtocolAreShownSafely(t *testing.T) {
 
 func TestFailedCallGainsTheHint(t *testing.T) {
 	s := allow("echo")
-	s.adjust = func(c *Config) { c.Explain = func(time.Time) string { return "hint" } }
+	s.adjust = func(c *Config) { c.Hint = func(time.Time) string { return "hint" } }
 	r := listed(t, s, "echo")
 	for reply, want := range map[string]string{
 		result(`1`, `{"content":[]}`):                               result(`1`, `{"content":[]}`),

@@ -12,13 +12,13 @@ import (
 func (t *turn) reply(in *inbound) {
 	c := in.from.other.calls[wire.KeyOf(in.ID)]
 	if c == nil || c.state == asking {
-		t.recordRefusal(in.from, audit.Decision{Content: in.Body()}, deny(ruleUnasked, "it answers no open request", ""))
+		t.recordRefusal(in.from, audit.Decision{Content: in.Body()}, Deny(ruleUnasked, "it answers no open request", ""))
 		return
 	}
 	outcome := audit.Outcome{Status: status(in)}
 	var err error
 	if outcome.Redacted, err = t.redact(in); err != nil {
-		t.fail(c, audit.Outcome{Status: audit.StatusError, Rule: ruleFrame}, err.Error())
+		t.fail(c, audit.Outcome{Status: audit.StatusError, Rule: RuleFrame}, err.Error())
 		return
 	}
 	c.leave()
@@ -32,7 +32,7 @@ func (t *turn) reply(in *inbound) {
 	outcome.Content = in.Body()
 	if refusal != nil {
 		outcome.Status, outcome.Rule = audit.StatusError, refusal.Rule
-		frame = wire.NewError(c.id, wire.CodeRefused, explain(*refusal))
+		frame = wire.NewError(c.id, wire.CodeRefused, Explain(*refusal))
 		t.noteRefusal("a reply", in.from, *refusal)
 	}
 	if c.state == forwarded {
@@ -67,11 +67,11 @@ func (t *turn) vet(c *call, in *inbound) *policy.Decision {
 	var body []byte
 	var err error
 	switch {
-	case c.method == methodCall && (in.Error != nil || in.IsError) && t.Explain != nil:
-		body = withHint(&in.Message, t.Explain(c.started))
+	case c.method == methodCall && (in.Error != nil || in.IsError) && t.Hint != nil:
+		body = withHint(&in.Message, t.Hint(c.started))
 	case in.Error != nil:
 	case c.method == methodList:
-		body, err = t.showTools(c.listing, &in.Message)
+		body, err = t.showTools(c.listing, c.stateless, &in.Message)
 	case c.method == methodInitialize, c.method == methodDiscover:
 		body, err = t.showInstructions(&in.Message)
 	}
@@ -79,7 +79,7 @@ func (t *turn) vet(c *call, in *inbound) *policy.Decision {
 		err = in.become(wire.Replace(in.Frame, in.Body(), body))
 	}
 	if err != nil {
-		return new(deny(ruleUnlisted, err.Error(), ""))
+		return new(Deny(ruleUnlisted, err.Error(), ""))
 	}
 	return nil
 }

@@ -29,14 +29,14 @@ func (t *turn) request(in *inbound) {
 
 // checkShape refuses the requests that there is no sound way to decide on.
 func (t *turn) checkShape(c *call, in *inbound) *policy.Decision {
-	refusal := func(rule, reason string) *policy.Decision { return new(deny(rule, reason, "")) }
+	refusal := func(rule, reason string) *policy.Decision { return new(Deny(rule, reason, "")) }
 	switch {
 	case t.ended != nil:
 		return t.ended
 	case t.draining && in.from == &t.server:
 		return refusal(ruleEnded, clientGone)
 	case in.from.calls[c.key] != nil:
-		return refusal(ruleFrame, "its id is that of a request that is still open")
+		return refusal(RuleFrame, "its id is that of a request that is still open")
 	case len(in.from.calls) >= maxOpen:
 		return refusal(ruleBusy, fmt.Sprintf("%d requests are already waiting for an answer", maxOpen))
 	case in.Method == methodCall && in.Name == "":
@@ -50,7 +50,7 @@ func (t *turn) checkShape(c *call, in *inbound) *policy.Decision {
 // plainAction describes a request or notification to the policy.
 func (t *turn) plainAction(in *inbound) policy.Action {
 	return policy.Action{
-		Origin: policy.Broker, Server: t.Server, Dir: t.Dir, Scopes: t.Scopes, Secrets: t.Secrets,
+		Origin: policy.Broker, Server: t.Server, Dir: t.Dir, Scopes: t.scopes(), Secrets: t.Secrets,
 		Method: in.Method, Tool: in.tool(), Arguments: in.content(),
 		FromServer: in.from == &t.server,
 	}
@@ -80,7 +80,7 @@ func (t *turn) conclude(c *call, in *inbound, decision policy.Decision) {
 	}
 	_, err := t.redact(in)
 	if err != nil {
-		t.refuse(c, in, deny(ruleFrame, err.Error(), ""))
+		t.refuse(c, in, Deny(RuleFrame, err.Error(), ""))
 		return
 	}
 	if c.decision, err = t.record(in.from, t.describe(in), decision); err != nil {
@@ -140,7 +140,7 @@ func (t *turn) notification(in *inbound) {
 			t.catalog.invalidate()
 		}
 		if _, err := t.redact(in); err != nil {
-			t.recordRefusal(in.from, t.describe(in), deny(ruleFrame, err.Error(), ""))
+			t.recordRefusal(in.from, t.describe(in), Deny(RuleFrame, err.Error(), ""))
 			return
 		}
 		t.send(&t.client, in.Frame)
@@ -166,7 +166,7 @@ func (t *turn) judgeNotification(in *inbound) policy.Decision {
 	case len(in.findings) > 0:
 		return in.findings[0]
 	case in.Method == methodCall, in.Method == methodSample:
-		return deny(ruleFrame, "it has no id, so its outcome could not be recorded", "")
+		return Deny(RuleFrame, "it has no id, so its outcome could not be recorded", "")
 	case !isNotice(in.Method): // a request that has only left out its id
 		return t.judgeNow(t.action(in))
 	}

@@ -38,12 +38,27 @@ type Config struct {
 
 	Grace    time.Duration      // for calls in flight when the client has finished
 	Tripwire *spangate.Tripwire // optional
-	Scopes   []string           // optional: of the client's token
-	// OperatorApproves leaves every ask to "postern approve": the client is
-	// never asked, and the call waits even if nobody is known to be watching.
-	OperatorApproves bool
-	// Explain, if set, may give a line to add to a call that has failed.
-	Explain func(callStarted time.Time) string
+	Service  *Service           // optional
+	// Hint, if set, may give a line to add to a call that has failed.
+	Hint func(callStarted time.Time) string
+}
+
+// Service marks a session whose client only holds a token. That client is
+// never asked to approve a call: each ask waits for "postern approve".
+type Service struct {
+	Scopes []string
+	// UnknownToolFails refuses a tool that the server does not list with a
+	// failed result, as SDK servers do, instead of a protocol error.
+	UnknownToolFails bool
+	// Ending is called before any open request is told that the session is over.
+	Ending func()
+}
+
+func (c *Config) scopes() []string {
+	if c.Service == nil {
+		return nil
+	}
+	return c.Service.Scopes
 }
 
 // DefaultGrace is the usual value of [Config.Grace].
@@ -101,6 +116,9 @@ func Run(ctx context.Context, config Config, in io.Reader, out io.Writer, server
 	case <-ctx.Done():
 	}
 
+	if s.Service != nil {
+		s.Service.Ending()
+	}
 	_ = server.CloseWrite() // Stop reports what matters
 	failure := server.Stop()
 	await(ctx, serverDone)
@@ -177,7 +195,7 @@ func (s *session) busy() bool {
 func (t *turn) endAll(reason string) (lost int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.ended = new(deny(ruleEnded, reason, ""))
+	t.ended = new(Deny(ruleEnded, reason, ""))
 	lost = t.client.awaited + len(t.catalog.held)
 	t.failAll(&t.client, reason)
 	t.failAll(&t.server, reason)
