@@ -52,6 +52,7 @@ type Config struct {
 	Flags    policy.Flags
 	Tripwire *spangate.Tripwire
 	Tenant   string
+	Service  *broker.Service
 	Grace    time.Duration
 	Quiet    bool // say nothing when all is well
 }
@@ -199,7 +200,7 @@ func (s *Server) Broker(ctx context.Context, in io.Reader, out io.Writer) error 
 		Server: s.Name, Dir: s.config.Dir,
 		Policy: s.policy, Gate: gate.New(gate.Config{State: s.state, Policy: s.policy, Tenant: s.config.Tenant}),
 		Lock: guard, Secrets: s.secrets, Tripwire: s.config.Tripwire, Log: s.Log,
-		Notify: notify, Stray: s.output.Stray, Explain: s.explain,
+		Notify: notify, Stray: s.output.Stray, Hint: s.explain, Service: s.config.Service,
 		Grace: cmp.Or(s.config.Grace, broker.DefaultGrace),
 	}, in, out, s.upstream)
 	return errors.Join(err, guard.Close())
@@ -207,6 +208,9 @@ func (s *Server) Broker(ctx context.Context, in io.Reader, out io.Writer) error 
 
 // Close seals the log. The reason must hold no secret.
 func (s *Server) Close(reason string) error {
+	if remote, ok := s.upstream.(io.Closer); ok {
+		defer remote.Close() // its farewell may be slow, and a client may not wait for it
+	}
 	if s.box != nil {
 		s.box.Close()
 	}

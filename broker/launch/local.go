@@ -58,7 +58,7 @@ func (s *Server) describe() (*sandbox.Command, sandbox.Config, error) {
 	c.Grants = c.Grants.With(sandbox.Grants(s.currentPolicy().Server(name)))
 	s.named(name, command.Environ(c.Grants))
 	return command, sandbox.Config{
-		Options: c.Options, State: s.state, Name: name, Note: notify, Record: s.backlog.Record,
+		Options: c.Options, State: s.state, Name: name, Tenant: c.Tenant, Note: notify, Record: s.backlog.Record,
 		Hide: slices.Concat(c.Hide, s.policy.Files(), []string{c.Key, audit.RetiredKeys(c.Key), c.Receipts, s.locks.Path()}),
 	}, nil
 }

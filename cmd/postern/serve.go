@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"postern/broker/launch"
+	"postern/internal/cli"
 )
 
 func init() { commands = append(commands, newServe) }
@@ -43,7 +42,7 @@ lets through only the tools you name, and records every call in a signed log.`,
 			}
 			config.Hide = append(config.Hide, index)
 		}
-		ctx, stop := untilSignal(cmd.Context())
+		ctx, stop := cli.UntilSignal(cmd.Context())
 		defer stop()
 		return serve(ctx, config)
 	}
@@ -66,9 +65,4 @@ func serve(ctx context.Context, config launch.Config) error {
 	return errors.Join(err, server.Close(reason))
 }
 
-// untilSignal ends a context on each signal that would otherwise end the
-// program before it seals its log. A closed stdout becomes a plain write error.
-func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
-}
+var untilSignal = cli.UntilSignal

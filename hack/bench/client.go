@@ -89,6 +89,10 @@ func (c *client) receive() error {
 	if err != nil {
 		return fmt.Errorf("no reply: %w", err)
 	}
+	return checkReply(line)
+}
+
+func checkReply(line []byte) error {
 	if !bytes.Contains(line[:min(len(line), 100)], []byte(`"result"`)) || bytes.Contains(line[max(0, len(line)-100):], []byte(`"isError":true`)) {
 		return fmt.Errorf("the call failed: %.300s", line)
 	}

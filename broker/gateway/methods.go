@@ -1,0 +1,175 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"postern/broker"
+	"postern/broker/gateway/auth"
+	"postern/broker/wire"
+	"postern/policy"
+)
+
+const (
+	methodInitialize  = "initialize"
+	methodDiscover    = "server/discover"
+	methodPing        = "ping"
+	methodList        = "tools/list"
+	methodCall        = "tools/call"
+	methodListen      = "subscriptions/listen"
+	methodCancelled   = "notifications/cancelled"
+	methodListChanged = "notifications/tools/list_changed"
+)
+
+// The gateway's own rules.
+const (
+	ruleTenant = "gateway.tenant" // names what is another tenant's
+	ruleMethod = "gateway.method" // asks for more than the gateway offers to this token
+)
+
+// handle returns the reply to a message, or nil if there is none.
+func (g *Gateway) handle(ctx context.Context, c *caller, m *wire.Message) (status int, reply []byte) {
+	if m.Kind != wire.Request {
+		g.accept(c, m)
+		return http.StatusAccepted, nil
+	}
+	switch {
+	case c.stateless && slices.Contains(sessionOnly, m.Method):
+	case m.Method == methodInitialize, m.Method == methodDiscover:
+		return http.StatusOK, g.introduce(ctx, c, m)
+	case m.Method == methodPing:
+		return http.StatusOK, wire.NewResult(m.ID, []byte("{}"))
+	case m.Method == methodCall:
+		return g.call(ctx, c, m)
+	case m.Method == methodList && !g.config.NoPrefix:
+		return http.StatusOK, g.listAll(ctx, c, m)
+	case m.Method == methodList && !g.currentPolicy().Reaches(g.only(), c.Scopes):
+		return http.StatusOK, wire.NewResult(m.ID, c.shape(m.Method, []byte(`{"tools":[]}`)))
+	case m.Method == methodList, g.offersAll(c):
+		return g.forward(ctx, c, g.only(), m)
+	case m.Method == methodListen && c.stateless:
+		return http.StatusOK, g.listenToNothing(ctx, c, m)
+	}
+	refusal := broker.Deny(ruleMethod, "the gateway does not offer this method to this token", "")
+	g.recordRefusal(c.tenant, "", m, refusal)
+	return c.statusOf(wire.CodeMethodNotFound), wire.NewError(m.ID, wire.CodeMethodNotFound, broker.Explain(refusal))
+}
+
+func (g *Gateway) only() string { return g.config.Servers[0].Name }
+
+// offersAll reports whether a caller gets resources, prompts and the rest
+// beside tools. Scopes cannot name those, so it takes one for the whole server.
+func (g *Gateway) offersAll(c *caller) bool {
+	const anyTool = "**" // only a glob for every name matches it
+	return g.config.NoPrefix && g.currentPolicy().Lists(g.only(), anyTool, c.Scopes)
+}
+
+// accept takes a notification or a reply. Other notifications concern the
+// client's conversation with the gateway, not the gateway's with a server.
+func (g *Gateway) accept(c *caller, m *wire.Message) {
+	switch {
+	case c.session == nil:
+	case m.Method == methodCancelled:
+		c.session.cancel(m.RequestID)
+	case m.Kind == wire.Reply:
+		if q := c.session.take(m.ID); q != nil {
+			_ = q.link.inbox.push(wire.Replace(m.Frame, m.ID, q.id)) // if the server is gone, so is the call
+		}
+	case !strings.HasPrefix(m.Method, "notifications/"):
+		g.recordRefusal(c.tenant, "", m, broker.Deny(broker.RuleFrame, "it has no id", ""))
+	}
+}
+
+// call routes a tool call. One that no scope covers is refused here, so that
+// it starts no server.
+func (g *Gateway) call(ctx context.Context, c *caller, m *wire.Message) (int, []byte) {
+	server, tool := g.only(), m.Name
+	if !g.config.NoPrefix {
+		server, tool, _ = strings.Cut(m.Name, separator)
+	}
+	_, known := g.servers[server]
+	p := g.currentPolicy()
+	if known && tool != "" && p.Lists(server, tool, c.Scopes) {
+		return g.forward(ctx, c, server, m)
+	}
+	refused := *m
+	refusal := p.Decide(policy.Action{Server: server, Method: m.Method, Tool: tool, Scopes: c.Scopes})
+	if known {
+		refused.Name = tool
+	} else {
+		server = ""
+	}
+	if refusal.Verdict != policy.Deny {
+		refusal = broker.Deny(broker.RuleUnknown, fmt.Sprintf("there is no tool %q", m.Name), "Call a tool from tools/list.")
+	}
+	g.recordRefusal(c.tenant, server, &refused, refusal)
+	return http.StatusOK, wire.NewError(m.ID, wire.CodeInvalidParams, broker.Explain(refusal))
+}
+
+// forward takes a request through a link, and returns its reply.
+func (g *Gateway) forward(ctx context.Context, c *caller, server string, m *wire.Message) (int, []byte) {
+	l, err := g.acquire(ctx, c, server)
+	if err != nil {
+		return http.StatusOK, failure(m, err)
+	}
+	defer g.release(l)
+	tool := m.Name
+	if !g.config.NoPrefix {
+		tool = strings.TrimPrefix(tool, server+separator)
+	}
+	switch {
+	case m.Method == methodCall && c.stateless:
+		if problem := mismatch(c, m, l.paramsOf(ctx, tool)); problem != nil {
+			return http.StatusBadRequest, problem
+		}
+	case m.Method == methodListen && c.stateless && !l.stateless:
+		return http.StatusOK, g.listenToNothing(ctx, c, m)
+	case c.session != nil && strings.HasPrefix(m.Method, "resources/") && strings.HasSuffix(m.Method, "subscribe"):
+		uri, on := wire.String(wire.Get(m.Params, "uri")), m.Method == "resources/subscribe"
+		if c.session.follow(uri, on); !on && g.followed(c.tenant, uri) {
+			return http.StatusOK, wire.NewResult(m.ID, []byte("{}"))
+		}
+	}
+
+	// Streams cannot be resumed, so a lost connection cancels the call too.
+	asked, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if c.session != nil {
+		defer c.session.track(m.ID, cancel)()
+	}
+	x := &exchange{caller: c, id: m.ID, progress: wire.Get(m.Meta, "progressToken")}
+	if !c.batched {
+		x.events = make(chan []byte, eventBuffer)
+	}
+	defer l.register(x).forget()
+	if c.Revoked() { // while the server was starting
+		return http.StatusUnauthorized, failure(m, auth.ErrRevoked)
+	}
+	if err := l.inbox.push(x.translate(m, tool)); err != nil {
+		return http.StatusOK, failure(m, err)
+	}
+	reply := g.await(asked, c, waitFor{events: x.events, reply: x.reply, endless: m.Method == methodListen})
+	if reply != nil {
+		return c.receive(m, reply)
+	}
+	x.cancel()
+	if c.Revoked() {
+		return http.StatusUnauthorized, failure(m, auth.ErrRevoked)
+	}
+	return http.StatusOK, nil
+}
+
+func failure(m *wire.Message, err error) []byte {
+	return wire.NewError(m.ID, wire.CodeInternal, "Postern: "+err.Error())
+}
+
+// listenToNothing holds a subscription open where no change could be reported.
+func (g *Gateway) listenToNothing(ctx context.Context, c *caller, m *wire.Message) []byte {
+	meta := wire.Member("_meta", wire.Object(wire.Member(metaSubscription, m.ID)))
+	c.out.event(wire.NewRequest(nil, "notifications/subscriptions/acknowledged", wire.Object(meta, []byte(`"notifications":{}`))))
+	g.await(ctx, c, waitFor{endless: true})
+	return wire.NewResult(m.ID, c.shape(m.Method, wire.Object(meta)))
+}

@@ -1,0 +1,109 @@
+//go:build unix
+
+package main
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/rsa"
+	"encoding/base64"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
+
+	"postern/broker/wire"
+	"postern/internal/testkit"
+)
+
+func TestGatewayDoesNotListenUntilItIsSetUp(t *testing.T) {
+	s := newSite(t, testPolicy, nil)
+	contains(t, s.run(64, "gateway", "--issuer", testIssuer), "!--issuer", "--jwks-url", "--audience", "--policy")
+	contains(t, s.run(0, "doctor"), "POSTERN_GATEWAY_JWKS_URL")
+	set := []string{"gateway", "--issuer", testIssuer, "--audience", testAudience, "--policy", "policy.json", "--config", "servers.json"}
+	contains(t, s.run(64, append(set, "--jwks-url", "http://issuer.example/keys")...), "--jwks-url")
+	contains(t, s.run(64, append(set, "--jwks-url", s.provider.url, "--bind", ":0")...), "--behind-proxy")
+}
+
+func TestInvalidTokenGets401AndNoRecord(t *testing.T) {
+	s := twoServers(t, testPolicy)
+	at := func(d time.Duration) *jwt.NumericDate { return jwt.NewNumericDate(time.Now().Add(d)) }
+	good := strings.Split(s.token("ann", "echo"), ".")
+	for name, token := range map[string]string{
+		"none":        "",
+		"not a JWT":   "secret",
+		"other key":   newProvider(t).token("ann", "all"),
+		"issuer":      s.token("ann", "all", func(c *claims) { c.Issuer += "/" }),
+		"audience":    s.token("ann", "all", func(c *claims) { c.Audience = jwt.Audience{"other"} }),
+		"expired":     s.token("ann", "all", func(c *claims) { c.Expiry = at(-time.Second) }),
+		"no expiry":   s.token("ann", "all", func(c *claims) { c.Expiry = nil }),
+		"not yet":     s.token("ann", "all", func(c *claims) { c.NotBefore = at(2 * time.Minute) }),
+		"no subject":  s.token("", "all"),
+		"other scope": good[0] + "." + strings.Split(s.token("ann", "all"), ".")[1] + "." + good[2],
+		"unsigned":    base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none"}`)) + "." + good[1] + ".",
+	} {
+		a := (&client{site: s, token: token}).call("one__echo", `{}`)
+		if challenge := a.header.Get("WWW-Authenticate"); a.status != 401 || !strings.Contains(challenge, "/.well-known/oauth-protected-resource/mcp") {
+			t.Errorf("%s: status %d, %q", name, a.status, challenge)
+		}
+	}
+	contains(t, s.logs(""), "!decision")
+	s.get("/.well-known/oauth-protected-resource/mcp").is(200, testAudience, testIssuer)
+}
+
+func TestKeysRotate(t *testing.T) {
+	s := twoServers(t, testPolicy)
+	first := s.connect(s.token("ann", "all"))
+	rsaKey, err := rsa.GenerateKey(rand.Reader, 2048)
+	must(t, err)
+	s.rotate("second", jose.RS256, rsaKey)
+	s.connect(s.token("ann", "all"))
+	ecKey, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	must(t, err)
+	s.rotate("third", jose.ES256, ecKey)
+	s.connect(s.token("ann", "all"))
+	first.request("ping", `{}`).is(401)
+}
+
+func TestRevocationTakesEffectAtOnce(t *testing.T) {
+	s := twoServers(t, testPolicy)
+	c := s.connect(s.token("ann", "all"))
+	open := make(chan answer)
+	go func() { open <- c.call("one__sleep", `{"ms":600000}`) }()
+	eventually(t, "the call", func() bool { return strings.Contains(s.logs(""), `"sleep"`) })
+
+	s.run(0, "gateway", "revoke", "ann-all")
+	c.call("one__echo", `{}`).is(401, "revoked")
+	contains(t, (<-open).body, "revoked")
+	contains(t, s.logs(""), `!"echo"`)
+	s.connect(s.token("ann", "echo")).call("one__echo", `{}`).is(200, "result")
+	contains(t, newSite(t, "", nil).run(1, "gateway", "revoke", "ann-all"), "POSTERN_HOME")
+}
+
+func TestLocalIssuerIsSetUpOnPurpose(t *testing.T) {
+	s := newSite(t, testPolicy, map[string][]string{"one": {testkit.Binary(t, "hack/testserver")}})
+	mint := []string{"gateway", "token", "--subject", "ann", "--scope", "echo", "--json"}
+	contains(t, s.run(1, mint...), "--init")
+	s.run(0, "gateway", "token", "--init")
+	contains(t, s.run(1, "gateway", "token", "--init"), "exists already")
+	s.run(64, append(mint, "--ttl", "25h")...)
+	token := wire.String(wire.Get([]byte(s.run(0, mint...)), "token"))
+
+	s.startWith("--local-issuer").connect(token).call("one__echo", `{"text":"hi"}`).is(200, `"hi"`)
+	s.stop(syscall.SIGTERM)
+	(&client{site: s.start(), token: token}).request("initialize", `{}`).is(401)
+}
+
+func TestOriginAndHostAreChecked(t *testing.T) {
+	s := twoServers(t, testPolicy, "--allow-origin", "https://app.example")
+	c := s.connect(s.token("ann", "all"))
+	c.request("ping", `{}`, "Origin", "https://evil.example").is(403)
+	c.request("ping", `{}`, "Origin", "null").is(403)
+	c.request("ping", `{}`, "Host", "evil.example", "Origin", "http://evil.example").is(403)
+	c.request("ping", `{}`, "Origin", "https://app.example").is(200)
+	c.request("ping", `{}`, "Origin", strings.TrimSuffix(s.url, "/mcp")).is(200)
+}
