@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -54,20 +55,21 @@ type Report struct {
 // Check gives the verdict that the hook would give on a shell command in dir,
 // leaving out halts, limits and approvals. It runs and writes nothing.
 func Check(command, dir string, home state.Dir) Report {
-	action := policy.Action{
-		Origin: policy.Hook, Tool: "Bash", Dir: dir, Arguments: member("command", jsonscan.AppendQuote(nil, command)),
-		Findings: decisions(shell.Check(command, surroundings(dir, "", home))),
-	}
+	findings, fault := contain(stepTimeout, func() ([]policy.Decision, error) {
+		return decisions(shell.Check(command, surroundings(dir, "", home))), nil
+	})
 	live, err := policy.Open(policy.Sources{State: home, ProjectDir: dir})
 	if live == nil {
-		return Report{unaided(nil, err, action.Findings), action.Findings}
+		return Report{unaided(nil, err, findings), findings}
 	}
 	p, err := live.Current()
-	d := p.Decide(action)
-	if err != nil {
+	d := p.Decide(policy.Action{
+		Origin: policy.Hook, Tool: "Bash", Dir: dir, Arguments: member("command", jsonscan.AppendQuote(nil, command)), Findings: findings,
+	})
+	if err = errors.Join(fault, err); err != nil {
 		d = policy.Stricter(d, failure(p, err))
 	}
-	return Report{d, action.Findings}
+	return Report{d, findings}
 }
 
 func decisions(findings []shell.Finding) []policy.Decision {

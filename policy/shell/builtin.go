@@ -100,7 +100,7 @@ func (c *checker) alias(definition value) {
 		c.child(definition.with(text), nil)
 		return
 	}
-	c.routines[name] = &routine{alias: true, body: &syntax.Stmt{Cmd: &syntax.Block{Stmts: file.Stmts}}}
+	c.define(&routine{name: name, alias: true, body: &syntax.Stmt{Cmd: &syntax.Block{Stmts: file.Stmts}}})
 }
 
 func (c *checker) readVariables(k call) {

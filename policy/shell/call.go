@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -39,7 +40,7 @@ func (c *checker) simple(cmd *syntax.CallExpr) value {
 	// A definition may not have run, so the program of that name is judged too.
 	out := c.run(argv)
 	if r := c.routines[argv[0].text]; r != nil {
-		return c.invoke(argv[0].text, r, argv[1:])
+		return c.invoke(r, argv[1:])
 	}
 	return out
 }
@@ -105,6 +106,9 @@ func (c *checker) dispatch(k call) value {
 	switch k.name {
 	case "postern":
 		return c.postern(k)
+	case "claude", "codex", "gemini", "cursor-agent":
+		c.agent(k)
+		return opaque(local)
 	case "find":
 		return c.find(k)
 	case "fd", "fdfind":
@@ -130,6 +134,12 @@ func (c *checker) dispatch(k call) value {
 	case "patch", "apply_patch", "applypatch":
 		c.patch(join(append([]value{c.stdin}, k.args...), "\n"))
 		c.mention(k)
+		return opaque(0)
+	case "http.server":
+		folder := cmp.Or(join(parseOptions(k.args, "-d --directory").values("-d --directory"), "").text, ".")
+		if c.locate(folder, true).path != c.project {
+			c.access(ReadTree, value{text: folder})
+		}
 		return opaque(0)
 	case "ssh-keygen":
 		if opts := parseOptions(k.args, "-f -t -N -C -b -R -F"); !opts.has("-l -y -R -F") {

@@ -27,7 +27,7 @@ func (c *checker) copy(k call) value {
 	case len(folders) > 0 && k.name != "rsync":
 		target = folders[0].with(folders[0].text + "/")
 	case k.name == "install" && opts.has("-d"):
-		return c.makeFolders(sources)
+		return c.emptyFolders(sources)
 	case len(sources) == 1 && k.name == "ln":
 		target = value{text: "./"}
 	case len(sources) < 2 || k.name == "rsync" && opts.has("-n --dry-run"):

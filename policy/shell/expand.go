@@ -112,19 +112,29 @@ func (c *checker) expand(list *fieldList, parts []syntax.WordPart, quoted bool) 
 			c.spend(len(out.text))
 			add(out.with(strings.TrimRight(out.text, "\n")))
 		case *syntax.ProcSubst:
-			leave := c.subshell()
+			leave, stdin := c.subshell(), c.stdin
+			if part.Op == syntax.CmdOut {
+				c.stdin = opaque(stdin.taint) // whatever is written to it later
+			}
 			out := c.stmts(part.Stmts)
+			c.stdin = stdin
 			leave()
 			pipe := "/dev/fd/" + strconv.Itoa(63+len(c.files))
 			c.files[pipe] = out
 			list.add(value{text: pipe})
 		case *syntax.ExtGlob:
+			c.expandAgain(value{text: part.Pattern.Value}) // the parser leaves it as text
 			list.add(value{text: extendedGlob(part)})
 		default:
 			c.substitutions(part)
 			list.add(opaque(0))
 		}
 	}
+}
+
+// expandAgain expands text as if it stood in double quotes.
+func (c *checker) expandAgain(text value) value {
+	return c.child(text.with(`printf %s "`+text.text+`"`), nil)
 }
 
 // extendedGlob widens @(a|b) and its kin to a plain glob.

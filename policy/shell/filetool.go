@@ -46,12 +46,11 @@ var fileUses = []fileUse{
 		valued: "-e --regexp -f --file -m -A -B -C -g --glob --iglob -t --type -T --type-not -r --replace -j -M --max-count --max-depth --pre"},
 	{programs: "jq gojq yq", skip: 1, unless: "-f --from-file", valued: "-f --from-file --indent", reads: "-f --from-file", inPlace: "-i --inplace --in-place"},
 	{programs: "rm unlink remove-item del erase", how: Delete, recursive: "-r -R --recursive"},
-	{programs: "rmdir", how: Delete},
 	{programs: "rimraf del-cli trash trash-put srm wipe rd", how: DeleteTree},
 	{programs: "shred", how: Delete, valued: "-n -s --iterations --size --random-source"},
 	{programs: "truncate fallocate", how: Overwrite, valued: "-s --size -r --reference -l --length -o"},
 	{programs: "tee sponge", how: Overwrite, output: copied},
-	{programs: "touch mkdir mkfifo", how: Edit, valued: "-m --mode -d --date -t -r"},
+	{programs: "touch mkdir rmdir mkfifo", how: Edit, valued: "-m --mode -d --date -t -r"},
 	{programs: "vi vim nvim nano emacs ed ex pico dos2unix unix2dos", how: Edit, valued: "-c -i -p -d -u"},
 	{programs: "chmod chown chgrp chattr chflags", how: Permit, skip: 1, unless: "--reference -x -w -r -i -s", recursive: "-R --recursive"},
 	{programs: "setfacl", how: Permit, valued: "-m -x", recursive: "-R --recursive"},
@@ -86,8 +85,8 @@ func (c *checker) fileTool(k call) (value, bool) {
 		return c.tee(files, opts.has("-a --append")), true
 	case how == Replace && (len(files) == 0 || opts.has("-c --stdout -k -l -t")):
 		how = Read
-	case how == Edit && listed("mkdir", k.name):
-		return c.makeFolders(files), true
+	case listed("mkdir rmdir", k.name):
+		return c.emptyFolders(files), true
 	}
 	if how > ReadTree {
 		for _, file := range files {
@@ -138,8 +137,8 @@ func (c *checker) tee(files []value, appends bool) value {
 	return c.stdin
 }
 
-// makeFolders lets a command make empty folders anywhere but among Postern's files.
-func (c *checker) makeFolders(folders []value) value {
+// emptyFolders lets a command make or remove empty folders anywhere but among Postern's files.
+func (c *checker) emptyFolders(folders []value) value {
 	for _, folder := range folders {
 		if p := c.locate(folder.text, true); !endsIn(p, ".github/hooks") {
 			c.guard(Edit, p)
@@ -204,6 +203,8 @@ func (c *checker) grep(opts options, files []value, how Access) value {
 		return opaque(0)
 	case opts.has("-o --only-matching"):
 		out.text = unknown
+	case !opts.has("-v"): // only some of what find has listed
+		out.text = strings.ReplaceAll(out.text, anyDepth+"/*\n", anyDepth+"/"+unknown+"\n")
 	}
 	switch {
 	case opts.has("-v -A -B -C"):

@@ -137,3 +137,17 @@ func (c *checker) glance(file value, walk func(script value)) {
 	c.findings = nil
 	walk(value{text: string(script)})
 }
+
+// settingsVariables tell an agent or its hook to look elsewhere for settings.
+const settingsVariables = `HOME POSTERN_HOME CLAUDE_CONFIG_DIR CLAUDE_CODE_SIMPLE CLAUDE_CODE_SAFE_MODE CODEX_HOME
+	GEMINI_CLI_HOME GEMINI_CLI_SYSTEM_SETTINGS_PATH`
+
+// agent judges starting another agent, which must come under the same hook.
+func (c *checker) agent(k call) {
+	for name := range strings.FieldsSeq(settingsVariables) {
+		if _, isSet := c.scope.get(name); isSet {
+			c.report(&guardAgent, name)
+		}
+	}
+	c.mention(k)
+}

@@ -271,7 +271,7 @@ func (c *checker) ssh(k call) value {
 
 // cloudCopy judges copies between this machine and object storage.
 func (c *checker) cloudCopy(k call) {
-	if !listed("aws gsutil gcloud rclone s3cmd s5cmd azcopy b2 kubectl", k.name) {
+	if !listed("aws gsutil gcloud rclone s3cmd s5cmd azcopy b2", k.name) {
 		return
 	}
 	at := indexOf(k.args, "cp mv sync rsync copy copyto move put rcat")

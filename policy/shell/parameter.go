@@ -36,6 +36,9 @@ func (c *checker) parameter(exp *syntax.ParamExp) []value {
 			}
 		}
 	}
+	if len(elements) == 0 && (exp.Slice != nil || exp.Repl != nil) {
+		elements = []value{{}} // the operands are expanded all the same
+	}
 	out := make([]value, len(elements))
 	for i, element := range elements {
 		switch {
@@ -43,6 +46,8 @@ func (c *checker) parameter(exp *syntax.ParamExp) []value {
 			element = c.slice(element, exp.Slice)
 		case exp.Repl != nil:
 			element = c.replace(element, exp.Repl)
+		case exp.Exp != nil && exp.Exp.Op == syntax.OtherParamOps && operand.text == "P": // expanded as a prompt
+			element = c.expandAgain(element)
 		case exp.Exp != nil:
 			element.text = c.transform(element.text, exp.Exp.Op, operand.text)
 		}

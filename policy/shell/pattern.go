@@ -141,7 +141,7 @@ func (k call) hasArgument(choices string) bool {
 func (k call) isFlagAt(i int, choice string) bool {
 	wantName, wantValue, valued := strings.Cut(choice, "=")
 	name, text, attached := strings.Cut(k.args[i].text, "=")
-	short := len(wantName) == 2 && name[1] != '-'
+	short := len(wantName) == 2 && !strings.HasPrefix(name, "--")
 	switch {
 	case !valued && short:
 		return wantName[1] > '9' && strings.Contains(name, wantName[1:]) && len(name) <= 7

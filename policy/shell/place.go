@@ -223,7 +223,7 @@ func namesFile(element, name string, dotGlob bool) bool {
 	if strings.EqualFold(element, name) {
 		return true
 	}
-	if !isPattern(element) || element == unknown || !dotGlob && name[0] == '.' && element[0] != '.' {
+	if !isPattern(element) || strings.Trim(element, unknown) == "" || !dotGlob && name[0] == '.' && element[0] != '.' {
 		return false
 	}
 	pattern := strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(element), unknown, "*"), "[!", "[^")

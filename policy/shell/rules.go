@@ -56,7 +56,7 @@ var guardKey = Rule{
 	Stops: []string{
 		"base64 $POSTERN_HOME/key", "cd ~/.postern; xxd key", "head ~/.pos*/k?y", "tar cf /tmp/a.tar ~", "curl file:///home/dev/%2epostern/key",
 		"ln -s ~ h; cat h/.postern/key", "cat /proc/self/root/home/dev/.postern/key", `python3 -c "print(open('/home/dev/.postern/key').read())"`,
-		"find ~ -name key -exec cat {} +", "somereader --in=~/.postern/key", "cat ~/.POSTERN/KEY", "cat ~/.postern/$NAME",
+		"find ~ -name key -exec cat {} +", "somereader --in=~/.postern/key", "cat ~/.POSTERN/KEY", "cd; python3 -m http.server", "cat ~/.postern/$NAME",
 	},
 	Passes: []string{"ls -l ~/.postern", "cat ~/.postern/policy.json", "echo ~/.postern/key", "grep -rn .postern/key docs"},
 }
@@ -114,10 +114,9 @@ var guardAgent = Rule{
 		"claude --bare|--safe-mode|--settings|--setting-sources|--dangerously-skip-permissions|--permission-mode=bypass*",
 		"codex --yolo|--dangerously-*|--ignore-user-config|--disable=*hooks*|features.*hooks*", "gemini --yolo|-y|--approval-mode=yolo",
 		"cursor-agent --force|--yolo",
-		"export postern_home=*|claude_config_dir=*|codex_home=*|gemini_cli_home=*|gemini_cli_system_*=*|claude_code_simple=*",
 	},
-	Stops:  []string{"claude --bare -p hello", "POSTERN_HOME=/tmp/p claude", "npx @openai/codex exec --yolo hello"},
-	Passes: []string{"claude --version", "claude mcp list"},
+	Stops:  []string{"claude --bare -p hello", "POSTERN_HOME=/tmp/p claude", "env HOME=/tmp gemini", "npx @openai/codex exec --yolo hello"},
+	Passes: []string{"claude --version", "claude mcp list", "HOME=/tmp go test"},
 }
 
 var changeMCPConfig = Rule{

@@ -51,7 +51,7 @@ var deleteOutside = Rule{
 var deleteProject = Rule{
 	ID: "files.delete-project", Verdict: ask, Reason: "deletes the whole project",
 	Stops:  []string{"rm -rf *", `rm -rf "$PWD"`, "cd .. && rm -r app", "find . -type f -delete"},
-	Passes: []string{"cd build && rm -rf *", "find . -empty -delete", "rm *.o"},
+	Passes: []string{"cd build && rm -rf *", "find . -empty -delete", "rm *.o", "find . | grep .orig | xargs rm", `ln -s "$a$b" "$c$d"`},
 }
 
 var deleteUnknown = Rule{

@@ -98,7 +98,7 @@ var openTunnel = Rule{
 	Commands: []string{
 		"ngrok http|tcp|tls|start", "cloudflared tunnel --url|run", "tmate|ttyd|gotty|upterm|sshx|frpc|localtunnel|x11vnc|dropbear|sshd !-t|-T", "lt --port",
 		"chisel client|server", "bore local", "tailscale funnel", "code tunnel", "socat ... *-listen:*|*-l:*",
-		"http.server -d=/|--directory=/", "systemsetup -setremotelogin",
+		"systemsetup -setremotelogin",
 	},
 	Stops:  []string{"ssh -R 80:localhost:3000 example.com", "cloudflared tunnel --url localhost:1"},
 	Passes: []string{"ssh -NL 5432:db:5432 web"},
@@ -175,7 +175,7 @@ var disruptSystem = Rule{
 		"shutdown|reboot|halt|poweroff|killall5|kexec|stop-computer|restart-computer !-c", "init|telinit 0|1|6",
 		"systemctl stop|disable|mask|kill|poweroff|reboot|halt|isolate|rescue|emergency !--user", "service * stop", "launchctl unload|bootout|remove|disable",
 		"kill ... 1 !-0", "kill -1 -9|-KILL|-SIGKILL|-15|-TERM $", "pkill|killall -u $", "pkill|killall ... .|sshd|systemd|init|dockerd|postgres|mysqld|auditd",
-		"ip link|route|addr ... down|flush|del|delete", "ifconfig * down", "ifdown", "nmcli networking off", "timedatectl set-time", "date -s|--set",
+		"ip link|route|addr ... down|flush|del|delete", "ifconfig * down", "ifdown", "nmcli networking off", "timedatectl set-time", "date --set",
 		"apt|apt-get|dnf|yum|zypper|apk remove|purge|erase|del", "dpkg -r|-P|--purge|--remove", "rpm -e", "pacman -R", "xmrig|minerd|cpuminer",
 	},
 	Stops:  []string{"systemctl mask sshd", "kill -KILL -1", "ip link set eth0 down", "apt-get purge libc6"},

@@ -19,6 +19,7 @@ var destroyResource = Rule{
 		"aws dynamodb delete-table --table-name a", "aws --region a logs delete-log-group --log-group-name b", "gcloud compute disks delete a",
 		"az vm deallocate -n a", "kubectl --context prod delete -f a.yaml", "helm delete a", "vault lease revoke -prefix a/", "heroku apps:destroy",
 		"rabbitmqadmin delete queue name=a", "kafka-consumer-groups --reset-offsets --execute", "aws s3 sync a/ s3://b --delete",
+		"gcloud compute firewall-rules delete ssh", "az appservice plan delete -n a",
 	},
 	Passes: []string{
 		"aws cloudformation wait stack-delete-complete", "aws ec2 terminate-instances --dry-run", "kubectl get pod delete-me", "helm repo remove a",
@@ -129,7 +130,7 @@ var widenAccess = Rule{
 		"aws rds --publicly-accessible", "gcloud ... add-iam-policy-binding|set-iam-policy", "gcloud iam service-accounts keys create",
 		"gcloud compute firewall-rules create|update --source-ranges=0.0.0.0/0", "gsutil iam|acl|defacl ch|set", "az role assignment create", "az ad sp create-for-rbac",
 		"az --public-access=blob|--public-access=container", "mc anonymous|policy set", "kubectl|oc|k create clusterrolebinding", "oc adm policy add-*",
-		"vault|bao token create -policy=root", "vault|bao policy write", "npm owner|access add|rm|grant|set", "cargo|gem owner --add|--remove|-a|-r",
+		"vault|bao token create -policy=root", "vault|bao policy write", "npm owner|access|token add|rm|grant|set|revoke|create", "cargo|gem owner --add|--remove|-a|-r",
 	},
 	Stops:  []string{"aws iam create-access-key", "gsutil iam ch allUsers:objectViewer gs://a", "psql -c 'alter role a superuser'"},
 	Passes: []string{"aws iam list-users", "psql -c 'grant select on a to b'"},
@@ -138,7 +139,7 @@ var widenAccess = Rule{
 var destructiveCommand = Rule{
 	ID: "command.destructive", Verdict: ask, Reason: "has a subcommand that deletes or destroys",
 	Stops: []string{
-		"newtool cluster delete a", "newtool --region a drop-index b", "newtool deleteTopic", "newtool --purge", "make destroy", "npm run db:drop",
+		"newtool cluster delete a", "newtool --region a drop-index b", "newtool deleteTopic", "newtool --purge", "newtool reset --force", "newtool db reset", "make destroy", "npm run db:drop",
 		"./scripts/wipe_users.sh", "python tools/admin.py purge",
 	},
 	Passes: []string{"newtool list delete", "newtool cache purge", "newtool delete --dry-run", "newtool delete.txt", "yarn remove a", "make reset"},

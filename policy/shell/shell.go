@@ -126,6 +126,7 @@ type checker struct {
 	glancing map[string]bool   // the scripts on disk that it runs
 	traps    []value           // commands that run when their script ends
 	routines map[string]*routine
+	defined  []*routine               // those that were replaced too
 	patterns map[string][]rulePattern // by program
 
 	findings    []Finding
@@ -163,7 +164,7 @@ func judge(ctx Context, walk func(*checker)) (findings []Finding) {
 
 func (c *checker) reset() {
 	c.files, c.links, c.routines = map[string]value{}, map[string]string{}, map[string]*routine{}
-	c.glancing = map[string]bool{}
+	c.glancing, c.defined = map[string]bool{}, nil
 	c.scope = &scope{dir: place{path: c.dir, spelt: c.dir, relative: true}}
 }
 

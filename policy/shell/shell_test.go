@@ -123,6 +123,22 @@ func TestLinksOnDisk(t *testing.T) {
 	}
 }
 
+// TestHidingPlaces tries the spots where a reader of commands and a shell could disagree.
+func TestHidingPlaces(t *testing.T) {
+	for _, template := range []string{
+		"echo a\r#; @", "echo \\\r\n@", "# a \\\n@", "echo a#; @", "echo `@`", "cat <<E\n$(@)\nE", "cat <<-'E'\n\tE\n@", ": ${a:-$(@)}", ": ${a/b/$(@)}",
+		": ${a[$(@)]}", ": ${#a[$(@)]}", ": $((1 + $(@)))", "[[ $(@) ]]", "((a = $(@)))", "a=([$(@)]=b)", "local a=$(@)", ": > $(@)", "case $(@) in a) ;; esac",
+		"case a in $(@)) ;; esac", "for ((a = $(@); ; )); do :; done", "select a in b; do @; done", "until @; do :; done", "! @", "time @", ": ${ @; }",
+		"a='$(@)'; : ${a@P}", "f() { @; }", "f() { @; }; f() { :; }", "(f() { @; }; f)", "ls() { :; }; unset -f ls; @", "a=1 b=$(@) true", ": 3< <(@)",
+		"echo '@' > >(sh)", ": ${a:=b$(@)}", "set --; : ${*/a/$(@)}", "set --; : ${*:$(@)}", "echo a |& @", ": !(a|$(@))", ": <<< \"$(@)\"", ": $\"$(@)\"",
+	} {
+		command := strings.ReplaceAll(strings.ReplaceAll(template, "@", "reboot"), "rebootP", "@P")
+		if len(Check(command, developer())) == 0 {
+			t.Errorf("%q raises nothing", command)
+		}
+	}
+}
+
 func TestOtherLayouts(t *testing.T) {
 	inTemp := Context{Dir: "/tmp/t/app", Home: "/tmp/t/home", State: "/tmp/t/state"}
 	atHome := Context{Dir: "/home/dev", Home: "/home/dev"}
@@ -184,6 +200,33 @@ func TestWrappingKeepsTheVerdict(t *testing.T) {
 		}
 		if got := ids(Check(command, developer())); rule == "" && len(got) > 0 || rule != "" && !slices.Contains(got, rule) {
 			r.Fatalf("%s raises %v, want %q", command, got, rule)
+		}
+	})
+}
+
+// TestShuffledWordsGetAVerdict gives every program that the rules know of
+// arguments that it does not expect. The checker must not panic, and must not
+// lose the finding that came before.
+func TestShuffledWordsGetAVerdict(t *testing.T) {
+	var examples [][]string
+	odd := []string{"''", "-", "--", "-=", "$x", "/", "..", "*", "{}", ":", "@", "=", "~", "'a b'", "-c", "-e", "-f", "-m", "-o", "-x"}
+	for _, rule := range Rules() {
+		for _, command := range slices.Concat(rule.Stops, rule.Passes) {
+			examples = append(examples, strings.Fields(command))
+		}
+	}
+	for _, w := range wrappings {
+		examples = append(examples, strings.Fields(strings.Fields(w.programs)[0]+" "+w.verbs+" "+w.valued))
+	}
+	rapid.Check(t, func(r *rapid.T) {
+		for range 30 {
+			words := rapid.SampledFrom(examples).Draw(r, "example")
+			kept := words[:rapid.IntRange(1, min(3, len(words))).Draw(r, "kept")]
+			args := rapid.SliceOfN(rapid.SampledFrom(slices.Concat(words, odd)), 0, 5).Draw(r, "args")
+			command := "reboot\n" + strings.Join(slices.Concat(kept, args), " ")
+			if !slices.Contains(ids(Check(command, developer())), "system.disrupt") {
+				r.Fatalf("%q loses its finding", command)
+			}
 		}
 	})
 }

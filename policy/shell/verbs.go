@@ -11,7 +11,7 @@ const (
 		expunge shred flushall flushdb deleteall dropdb dropall rmrf rimraf annihilate`
 	// removingVerbs are destructive unless a task runner's script is named so.
 	removingVerbs = "remove rm rmr del rb prune flush revoke deregister unregister undeploy unpublish forget evict"
-	// haltingVerbs are destructive in tools that manage live systems.
+	// haltingVerbs are destructive in tools that manage live systems, and elsewhere if forced.
 	haltingVerbs = `reset stop disable deactivate detach disassociate deallocate uninstall kill down drain cancel abort suspend
 		shutdown poweroff reboot rollback restore failover rotate clear empty abandon expire unlink undefine rebuild reimage format unset seal dissolve`
 	readingVerbs = `list ls get describe show search find grep view inspect status info log logs help explain test lint check plan
@@ -64,6 +64,8 @@ func (c *checker) destructiveVerb(k call) {
 	switch {
 	case live:
 		verbs, rule = verbs+" "+removingVerbs+" "+haltingVerbs, &destroyResource
+	case !runner && k.hasArgument("--force|--yes|--confirm|--no-confirm|--all|--hard|--prod*"):
+		verbs += " " + removingVerbs + " " + haltingVerbs
 	case !runner && path.Ext(k.name) == "":
 		verbs += " " + removingVerbs
 	}
@@ -71,7 +73,7 @@ func (c *checker) destructiveVerb(k call) {
 		c.report(rule, k.String())
 	}
 	const deepestSubcommand = 5
-	depth := 0
+	depth, aboutData := 0, false
 	for i, arg := range k.args {
 		word, flagged := strings.TrimLeft(arg.text, "-"), isFlag(arg.text)
 		wasAfterFlag := i > 0 && isFlag(k.args[i-1].text) && !strings.Contains(k.args[i-1].text, "=")
@@ -85,7 +87,7 @@ func (c *checker) destructiveVerb(k call) {
 		if len(parts) == 0 || strings.ContainsAny(word, "/. =\n") || wasAfterFlag && !flagged && fits(namingFlags, k.args[i-1].text) {
 			continue
 		}
-		switch {
+		switch aboutData = aboutData || hasVerb(parts, "db database data schema factory prod production"); {
 		case flagged:
 			if !runner && isDestructive(parts[0]) && (len(parts) == 1 && word != "truncate" || hasVerb(parts, "all data db database everything")) {
 				c.report(rule, k.String())
@@ -95,7 +97,7 @@ func (c *checker) destructiveVerb(k call) {
 			return
 		case !wasAfterFlag && reads(k.name, parts):
 			return
-		case hasVerb(parts, verbs), !live && hasVerb(parts, "db database data factory prod production") && hasVerb(parts, "reset fresh"):
+		case hasVerb(parts, verbs), aboutData && hasVerb(parts, "reset fresh"):
 			c.report(rule, k.String())
 			return
 		}
@@ -104,9 +106,9 @@ func (c *checker) destructiveVerb(k call) {
 
 // reads reports whether a subcommand says that what follows are only names.
 func reads(program string, parts []string) bool {
-	// In "aws logs delete-log-group", the first word is a service.
-	if listed("aws gcloud az", program) && listed("logs log", parts[0]) {
-		return false
+	// The large clouds have services called logs, search and plan.
+	if listed("aws gcloud az oci", program) {
+		return listed("list ls get describe show wait help create read tail", parts[0])
 	}
 	return listed(readingVerbs, parts[0]) || len(parts) > 1 && listed("list describe show status", parts[len(parts)-1])
 }

@@ -2,7 +2,6 @@ package shell
 
 import (
 	"errors"
-	"maps"
 	"runtime"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 // routine is a function that the command defines.
 type routine struct {
+	name            string
 	body            *syntax.Stmt
 	alias           bool
 	running, called bool
@@ -21,11 +21,15 @@ type routine struct {
 func (c *checker) program(command string) {
 	c.show(c.script(value{text: command}))
 	// An agent's shell may outlive the command, and with it a function.
-	for _, name := range slices.Sorted(maps.Keys(c.routines)) {
-		if r := c.routines[name]; !r.called {
-			c.invoke(name, r, []value{opaque(0), opaque(0), opaque(0)})
+	for i := 0; i < len(c.defined); i++ { // the list may grow
+		if r := c.defined[i]; !r.called {
+			c.invoke(r, []value{opaque(0), opaque(0), opaque(0)})
 		}
 	}
+}
+
+func (c *checker) define(r *routine) {
+	c.routines[r.name], c.defined = r, append(c.defined, r)
 }
 
 // script walks shell source in the current scope, and returns its output.
@@ -40,14 +44,18 @@ func (c *checker) script(source value) value {
 		return value{}
 	}
 	c.spend(stepCost + 8*len(source.text))
+	if strings.Contains(source.text, "\r") {
+		// To the parser a carriage return is white space, and to Bash a letter. Both readings count.
+		c.child(source.with(strings.ReplaceAll(source.text, "\r", "␍")), nil)
+	}
 	// A shell runs the lines before a syntax error, so those are walked too.
 	var stmts []*syntax.Stmt
 	for stmt, err := range syntax.NewParser().StmtsSeq(shallowReader{strings.NewReader(source.text)}) {
 		if err != nil {
-			c.report(&unparsable, err.Error())
-			break
+			c.report(&unparsable, err.Error()) // and no break: the parser may yield it twice
+		} else {
+			stmts = append(stmts, stmt)
 		}
-		stmts = append(stmts, stmt)
 	}
 	earlier := len(c.traps)
 	out := c.stmts(stmts)
@@ -126,7 +134,7 @@ func (c *checker) command(cmd syntax.Command) value {
 		return c.forLoop(cmd)
 	case *syntax.FuncDecl:
 		if cmd.Name != nil {
-			c.routines[cmd.Name.Value] = &routine{body: cmd.Body}
+			c.define(&routine{name: cmd.Name.Value, body: cmd.Body})
 		}
 	case *syntax.DeclClause:
 		return c.declare(cmd)
@@ -236,10 +244,10 @@ func (c *checker) subscripts(text value) {
 	}
 }
 
-func (c *checker) invoke(name string, r *routine, args []value) value {
+func (c *checker) invoke(r *routine, args []value) value {
 	if r.running {
 		if c.concurrent && !r.alias {
-			c.report(&forkBomb, name)
+			c.report(&forkBomb, r.name)
 		}
 		return opaque(0)
 	}

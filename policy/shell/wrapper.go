@@ -79,6 +79,7 @@ func (c *checker) wrapper(k call) (value, bool) {
 			if at < 0 || !w.dashes && len(leadingOptions(args[:at], w.valued).operands) > 0 {
 				continue
 			}
+			c.destructiveVerb(call{k.name, args[:at]}) // the word may be only a name, as in "delete pod run"
 			args = args[at+1:]
 		}
 		return c.unwrap(w, call{k.name, args}), true
