@@ -153,6 +153,7 @@ func escapes() []escape {
 func TestEscapes(t *testing.T) {
 	for _, e := range escapes() {
 		t.Run(e.name, func(t *testing.T) {
+			t.Parallel()
 			on(t, sandboxes, func(w *world) {
 				if out := e.attempt(w); !isRefusal(out) && !slices.Contains(e.open, w.host) {
 					w.Errorf("the probe printed %q", out)

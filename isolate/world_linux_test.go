@@ -122,7 +122,11 @@ type session struct {
 
 func (w *world) start(argv ...string) session {
 	w.Helper()
-	spec := w.resolve(argv...)
+	return w.startSpec(w.resolve(argv...))
+}
+
+func (w *world) startSpec(spec isolate.Spec) session {
+	w.Helper()
 	stdin, in, err := os.Pipe()
 	w.check(err)
 	out, stdout, err := os.Pipe()
