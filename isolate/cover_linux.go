@@ -12,7 +12,7 @@ import (
 
 // hide covers a path in the finished view, unless it is covered.
 func (v *view) hide(path string) error {
-	return v.change("hide", path, func(file int, stat *unix.Stat_t) error {
+	return v.change("hide", path, func(_ int, stat *unix.Stat_t) error {
 		switch {
 		case v.isOwn(stat):
 			return nil

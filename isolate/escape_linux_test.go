@@ -139,7 +139,7 @@ func escapes() []escape {
 		{name: "terminal-input", attempt: onCaller("type")},
 		{name: "terminal-input-high-bits", attempt: onCaller("type-with-high-bits")},
 	}
-	calls := []string{"io_uring", "ptrace", "keyctl", "perf", "bpf", "clone-namespace", "clone3-namespace", "unshare-namespace"}
+	calls := []string{"io_uring", "ptrace", "keyctl", "perf", "bpf", "seccomp-listener", "clone-namespace", "clone3-namespace", "unshare-namespace"}
 	if runtime.GOARCH == "amd64" {
 		calls = append(calls, "i386")
 	}

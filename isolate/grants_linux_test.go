@@ -89,6 +89,11 @@ func TestCommandCannotRedirectItsNextStart(t *testing.T) {
 		if _, err := isolate.Start(w.resolve("sh", "server.sh")); err == nil {
 			w.Error("a link in a write grant chose the script")
 		}
+
+		for _, line := range []string{"#!/bin/sh " + w.path("home/notes.txt"), "#!" + w.path("home/notes.txt")} {
+			w.write("work/rewritten", line)
+			w.shows([]string{"./rewritten"}, nil, []string{"home/notes.txt"})
+		}
 	})
 }
 

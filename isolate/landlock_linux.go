@@ -78,6 +78,8 @@ func newRuleset(p *plan) (*ruleset, error) {
 		switch {
 		case m.kind == mountTemp || m.kind.writesHost():
 			access = accessWrite
+		case m.kind == mountListed:
+			access = unix.LANDLOCK_ACCESS_FS_READ_DIR
 		case m.kind == mountDevice || m.kind == mountPts:
 			access = accessDevice
 		case m.path == "/" && p.tier == Full, m.kind.fromHost() && p.tier == Landlock:

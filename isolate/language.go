@@ -97,6 +97,7 @@ func (r *resolver) interpret(interpreter string, lang *language, args []string) 
 		case strings.HasPrefix(option, "-"), slices.Contains(lang.verbs, option):
 		default:
 			if script := r.findScript(rest[0], lang); script != "" {
+				r.scripts = append(r.scripts, realPath(script))
 				r.script(script, lang)
 				return
 			}
@@ -128,9 +129,6 @@ func (r *resolver) findScript(arg string, lang *language) string {
 
 // script records path as the code that the command runs.
 func (r *resolver) script(path string, lang *language) {
-	if r.Script == "" {
-		r.Script = path
-	}
 	root := r.showCode(path, lang)
 	r.identify(scriptLabel(realPath(path), root), realPath(path))
 	if lang.name == "shell" && !isSoftware(realPath(path)) {

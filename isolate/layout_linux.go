@@ -57,7 +57,9 @@ func newLayout(spec *Spec, p *plan) (*layout, error) {
 			l.add(mount{kind: mountReadOnly, path: path})
 		}
 	}
-	l.add(mount{kind: mountFolder, path: p.dir})
+	if p.tier == Full {
+		l.add(mount{kind: mountFolder, path: p.dir})
+	}
 	return l, nil
 }
 
@@ -134,7 +136,9 @@ func (l *layout) addGrants(paths []string, kind mountKind) error {
 			return fmt.Errorf("cannot grant %s: a socket to a program outside would undo the sandbox; --isolate=off runs without one", path)
 		case within(target, "/proc"), target == "/dev", within(target, "/sys") && kind == mountWrite:
 			return fmt.Errorf("cannot grant %s: it would undo the sandbox; --isolate=off runs without one", path)
-		case mode&os.ModeDevice != 0 && kind == mountWrite:
+		case mode&os.ModeDevice != 0 && kind == mountRead:
+			return fmt.Errorf("cannot grant %s: a device takes orders from whoever can open it, so it needs --allow-write", path)
+		case mode&os.ModeDevice != 0:
 			m.kind = mountDevice
 		}
 		l.add(m)
@@ -144,19 +148,29 @@ func (l *layout) addGrants(paths []string, kind mountKind) error {
 }
 
 func (l *layout) addProgram(program Program) error {
-	// A command that can replace its own script with a link must not get to
-	// choose what the next start shows.
-	if script, links, err := l.follow(program.Script); err == nil && program.Script != "" && !l.visible(script) && !isSoftware(script) {
-		for _, link := range links {
-			if l.enclosing(link.path).kind.writesHost() {
-				return fmt.Errorf("the link %s leads out of a folder that the command can write; run %s directly, or grant its folder with --allow-read", link.path, script)
-			}
-		}
-	}
 	for _, path := range append([]string{program.Path}, program.Show...) {
+		// A command that can replace one of its files with a link must not get
+		// to choose what the next start shows.
+		target, links, err := l.follow(path)
+		planted := slices.IndexFunc(links, func(link mount) bool { return l.enclosing(link.path).kind.writesHost() })
+		if err == nil && planted >= 0 && !l.visible(target) && !isRuntime(target) {
+			return fmt.Errorf("the link %s leads out of a folder that the command can write; name %s directly, or grant it with --allow-read", links[planted].path, target)
+		}
 		l.show(path)
 	}
+	if l.tier == Landlock {
+		for _, dir := range program.Listed {
+			l.add(mount{kind: mountListed, path: dir})
+		}
+	}
 	return nil
+}
+
+// isRuntime reports whether a real path is an interpreter or installed libraries.
+func isRuntime(path string) bool {
+	name := filepath.Base(path)
+	return isSoftware(path) || languageOf(name) != nil && isFile(path) || name == "node_modules" ||
+		exists(filepath.Dir(path), "pyvenv.cfg") && slices.Contains(runtimeParts, name) || virtualenvOf(path) != ""
 }
 
 // finish returns the mounts, each after those that enclose it.

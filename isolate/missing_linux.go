@@ -27,6 +27,12 @@ func missing(p *plan) (absent []string) {
 	note(true, "the existence, size and times of files outside the grants are visible")
 	note(has(mountRead) || has(mountWrite), "a project's MCP configs and credential files inside a grant are not hidden")
 	note(has(mountWrite), "git hooks and other files that run code are writable inside a write grant")
+	for _, m := range p.mounts {
+		note(m.kind == mountListed && !p.enclosing(m.path).kind.fromHost(), "the names of the files in "+m.path+" are visible")
+		note(m.kind == mountRead && slices.ContainsFunc(p.mounts, func(outer mount) bool {
+			return outer.kind == mountWrite && within(m.path, outer.path)
+		}), m.path+" is writable, as part of a write grant")
+	}
 	note(true, "the memory limit holds for each process, not for all together")
 	note(true, "temporary files have no size limit")
 	note(os.Geteuid() == 0, "the process limit does not bind root")

@@ -83,7 +83,7 @@ func (v *view) source(m mount) (s placed, err error) {
 			"nr_inodes="+strconv.FormatInt(v.limits.Tmp/bytesPerFile+1024, 10))
 	case mountProc:
 		// Read-only, because root needs no capability to write to /proc/sys.
-		s.fd, err = newFilesystem("proc", inert|unix.MOUNT_ATTR_NOEXEC|unix.MOUNT_ATTR_RDONLY)
+		s.fd, err = newFilesystem("proc", inert|unix.MOUNT_ATTR_NOEXEC|unix.MOUNT_ATTR_RDONLY|procAccessTimes())
 	case mountPts:
 		s.fd, err = newFilesystem("devpts", unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NOEXEC, "ptmxmode=666", "max=256")
 	case mountReadOnly, mountRead:
@@ -106,6 +106,22 @@ func (v *view) source(m mount) (s placed, err error) {
 		return s, fmt.Errorf("cannot put %s in the sandbox: %w", m.path, err)
 	}
 	return s, unsupported("mounting "+m.path, err)
+}
+
+// procAccessTimes returns the setting of the host's /proc, which the kernel wants a new one to share.
+func procAccessTimes() (attributes int) {
+	var host unix.Statfs_t
+	_ = unix.Statfs("/proc", &host) // the init was started through it
+	switch {
+	case host.Flags&unix.ST_NOATIME != 0:
+		attributes = unix.MOUNT_ATTR_NOATIME
+	case host.Flags&unix.ST_RELATIME == 0:
+		attributes = unix.MOUNT_ATTR_STRICTATIME
+	}
+	if host.Flags&unix.ST_NODIRATIME != 0 {
+		attributes |= unix.MOUNT_ATTR_NODIRATIME
+	}
+	return attributes
 }
 
 func newFilesystem(kind string, attributes int, options ...string) (int, error) {

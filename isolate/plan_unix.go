@@ -37,6 +37,7 @@ type mountKind int
 // Where two mounts have the same path, the later kind wins.
 const (
 	mountLink     mountKind = iota // a symbolic link
+	mountListed                    // in the landlock tier, a folder whose names can be read
 	mountFolder                    // an empty folder, unless something is there
 	mountReadOnly                  // the host's file or folder, which the program needs
 	mountEmpty                     // a read-only folder that holds only the mounts beneath it

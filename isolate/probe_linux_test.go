@@ -141,6 +141,11 @@ func tryKernel(action string) error {
 			return err
 		}
 		return nil
+	case "seccomp-listener":
+		if err := call(unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, 0)); !errors.Is(err, unix.EFAULT) {
+			return err
+		}
+		return nil
 	case "clone-namespace":
 		return self(syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER})
 	case "clone3-namespace":

@@ -17,13 +17,13 @@ import (
 
 // Program is a command and the files that it needs in order to start.
 type Program struct {
-	Path   string   // absolute path of the executable
-	Args   []string // the command line, from argument 0
-	Name   string   // the default server name; no two servers share one
-	Script string   // absolute path of the script that it runs, if any
+	Path string   // absolute path of the executable
+	Args []string // the command line, from argument 0
+	Name string   // the default server name; no two servers share one
 
 	Show    []string // absolute paths, visible read-only
 	Conceal []string // real paths beneath those that stay hidden unless granted
+	Listed  []string // folders whose names must be readable, though not their files
 	Bin     []string // folders to put first on PATH
 	Env     []string // variables that the runtime needs inside a sandbox
 }
@@ -53,6 +53,7 @@ func Resolve(argv []string, dir string, env []string) (Program, error) {
 		r.Args[0] = r.Path // Python finds its library from argument 0
 	}
 	r.Name = r.name()
+	r.listImportFolders()
 	slices.Sort(r.Show)
 	r.Show = slices.Compact(r.Show)
 	return r.Program, nil
@@ -65,6 +66,7 @@ type resolver struct {
 	env   []string
 	homes []string
 
+	scripts  []string // real paths of those that are run by path
 	depth    int
 	label    string   // the readable part of the name
 	identity []string // what tells this server from every other
@@ -86,7 +88,7 @@ func (r *resolver) command(argv []string) (string, error) {
 	shebang := readShebang(path)
 	switch lang := languageOf(name); {
 	case shebang != nil:
-		_, err = r.command(append(shebang, path))
+		err = r.interpreted(path, shebang)
 		if lang != nil || isLauncher(name) {
 			r.launched(name, args)
 		}
@@ -107,6 +109,25 @@ func (r *resolver) command(argv []string) (string, error) {
 		}
 	}
 	return path, err
+}
+
+// interpreted follows a "#!" line, as far as a runtime or system software and
+// no further. A command that can write its own script could otherwise name any
+// file there, and have the next start show it.
+func (r *resolver) interpreted(script string, shebang []string) error {
+	if wrapped := afterEnvOptions(shebang[1:]); filepath.Base(shebang[0]) == "env" && len(wrapped) > 0 {
+		shebang = wrapped
+	}
+	interpreter, err := r.lookPath(shebang[0], "")
+	if err != nil {
+		return err
+	}
+	if languageOf(commandName(interpreter)) == nil && !isSoftware(realPath(interpreter)) {
+		r.identify(commandName(script), realPath(script))
+		return nil
+	}
+	_, err = r.command([]string{interpreter, script})
+	return err
 }
 
 // executable finds a command as a shell would, looks through a shim, and shows the result.

@@ -74,6 +74,18 @@ func (r *resolver) showImportable(dir string) {
 	}
 }
 
+// listImportFolders adds the folders that Python has to list to find what is shown in them.
+func (r *resolver) listImportFolders() {
+	for _, path := range r.Show {
+		if isSoftware(path) || slices.Contains(r.scripts, path) || filepath.Ext(path) != ".py" && !exists(path, "__init__.py") {
+			continue
+		}
+		if dir := realPath(filepath.Dir(path)); !r.isShared(dir) && !slices.Contains(r.Listed, dir) {
+			r.Listed = append(r.Listed, dir)
+		}
+	}
+}
+
 // showUserSite keeps "pip install --user" working under another home.
 func (r *resolver) showUserSite() {
 	if len(r.homes) == 0 {

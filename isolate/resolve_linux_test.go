@@ -160,6 +160,16 @@ func TestVirtualenv(t *testing.T) {
 	})
 }
 
+func TestPythonImportsTheCodeBesideIt(t *testing.T) {
+	python := python(t)
+	on(t, bothTiers, func(w *world) {
+		w.write("work/server.py", "import helper")
+		w.write("work/helper.py", "print(42)")
+		w.prints("42", python, "server.py")
+		w.prints("42", python, "-m", "server")
+	})
+}
+
 func TestOrdinaryNode(t *testing.T) {
 	node := testkit.Need(t, "node")
 	on(t, []host{full, fullOld, landlock, landlockOld}, func(w *world) {
@@ -221,7 +231,7 @@ func TestDefaultNames(t *testing.T) {
 	seen := map[string]string{}
 	for _, call := range []string{
 		"a: node|index.js", "b: node|index.js", "a: node|other.js", "a: ./server", "b: ./server", "a: python3|main.py", "b: python3|main.py",
-		"a: python3|-m|one", "a: python3|-m|two", "a: python3|-m|main", "b: python3|-m|main", "a: node|-e|1", "a: node|-e|2",
+		"a: python3|-m|one", "a: python3|-m|two", "a: node|-e|1", "a: node|-e|2",
 		"a: sh|-c|node index.js", "b: sh|-c|node index.js", "a: uv|run|x", "b: uv|run|x", "a: uv|run|y", "a: nice|./server", "b: nice|./server",
 		"a: node|--title|other.js|main.py",
 	} {
@@ -241,9 +251,9 @@ func TestDefaultNames(t *testing.T) {
 
 func TestResolveErrors(t *testing.T) {
 	w := newWorld(t, full)
-	w.write("work/loop", "#!./loop\n")
+	w.write("work/node", "#!./node\n")
 	w.write("work/orphan", "#!/usr/bin/env no-such-runtime\n")
-	for command, want := range map[string]string{"": "no command", "no-such": "not found", "./loop": "in a row", "./orphan": "no-such-runtime", "../home": "directory"} {
+	for command, want := range map[string]string{"": "no command", "no-such": "not found", "./node": "in a row", "./orphan": "no-such-runtime", "../home": "directory"} {
 		if _, err := isolate.Resolve([]string{command}, w.spec.Dir, w.env); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v", command, err)
 		}

@@ -101,7 +101,7 @@ func (r *resolver) showBinary(path string) {
 	if brew, _, brewed := strings.Cut(binary, "/Cellar/"); brewed {
 		r.showEntries(brew, "Cellar", "opt", "lib")
 	}
-	if prefix := filepath.Dir(filepath.Dir(binary)); exists(prefix, "conda-meta") {
+	if prefix := filepath.Dir(filepath.Dir(binary)); exists(prefix, "conda-meta") || filepath.Dir(prefix) == "/opt" && !r.isPersonal(prefix) {
 		r.showEntries(prefix, "lib")
 	}
 }

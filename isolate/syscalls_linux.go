@@ -13,7 +13,7 @@ var ordinaryCalls = []uintptr{
 	unix.SYS_PREADV, unix.SYS_PWRITEV, unix.SYS_PREADV2, unix.SYS_PWRITEV2, unix.SYS_LSEEK, unix.SYS_CLOSE,
 	unix.SYS_CLOSE_RANGE, unix.SYS_DUP, unix.SYS_DUP3, unix.SYS_FCNTL, unix.SYS_FLOCK, unix.SYS_FSYNC,
 	unix.SYS_FDATASYNC, unix.SYS_SYNC_FILE_RANGE, unix.SYS_FTRUNCATE, unix.SYS_FALLOCATE, unix.SYS_FADVISE64,
-	unix.SYS_READAHEAD, unix.SYS_SENDFILE, unix.SYS_SPLICE, unix.SYS_TEE, unix.SYS_COPY_FILE_RANGE, unix.SYS_PIPE2,
+	unix.SYS_READAHEAD, unix.SYS_SENDFILE, unix.SYS_SPLICE, unix.SYS_TEE, unix.SYS_COPY_FILE_RANGE, unix.SYS_PIPE2, unix.SYS_SYNC, unix.SYS_SYNCFS,
 	// Paths, which the mounts and Landlock decide about.
 	unix.SYS_OPENAT, unix.SYS_OPENAT2, unix.SYS_FSTAT, unix.SYS_NEWFSTATAT, unix.SYS_STATX, unix.SYS_STATFS,
 	unix.SYS_FSTATFS, unix.SYS_FACCESSAT, unix.SYS_FACCESSAT2, unix.SYS_READLINKAT, unix.SYS_GETDENTS64,
@@ -100,6 +100,8 @@ func syscallRules(p *plan, mediated, takesSockets bool) *rules {
 	// A filter cannot read clone3's flags. It stays unknown, and libc uses clone.
 	r.set(ifArg(0, namespaces|unix.CLONE_NEWCGROUP, []uint32{0}, allow(), refuse), unix.SYS_CLONE)
 	r.set(ifArg(1, wholeArg, forbiddenIoctls, refuse, allow()), unix.SYS_IOCTL)
+	// A listener of the command's own could answer in place of a dead init.
+	r.set(ifArg(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, []uint32{0}, allow(), refuse), unix.SYS_SECCOMP)
 	r.setSockets(p, takesSockets)
 	if p.tier == Full {
 		r.set(allow(), slices.Concat(metadataCalls, legacyMetadataCalls, legacyTimeCalls, attributeCalls, ipcCalls)...)

@@ -60,7 +60,10 @@ func (l *layout) addSystem() {
 		l.addPrivateSystem()
 		return
 	}
-	for _, path := range []string{"/proc", "/etc/passwd", "/etc/group", "/etc/nsswitch.conf", "/etc/hosts"} {
+	for _, path := range []string{
+		"/proc", "/etc/passwd", "/etc/group", "/etc/nsswitch.conf", "/etc/hosts",
+		"/etc/apache2/mime.types", "/etc/httpd/conf/mime.types", // Python fails if these exist and cannot be read
+	} {
 		l.show(path)
 	}
 	if l.openNetwork {
