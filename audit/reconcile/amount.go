@@ -1,12 +1,14 @@
 package reconcile
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math/big"
+	"strconv"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Amount is an exact sum of money. The zero Amount is zero.
@@ -59,10 +61,12 @@ type figure struct {
 	negative  bool
 	direction direction // from a DR or CR beside it
 	currency  string
+	exponent  int // as a spreadsheet may save it
 }
 
 // parseFigure takes the signs, symbols and spacing off an amount.
 func parseFigure(text string) (f figure, err error) {
+	text = norm.NFKC.String(text)
 	first, last := strings.IndexFunc(text, unicode.IsDigit), strings.LastIndexFunc(text, unicode.IsDigit)
 	if first < 0 {
 		return f, errNoAmount
@@ -77,6 +81,12 @@ func parseFigure(text string) (f figure, err error) {
 		}
 		return r
 	}, text[first:last+1])
+	if digits, exponent, ok := strings.Cut(strings.ToUpper(f.digits), "E"); ok {
+		f.digits = digits
+		if f.exponent, err = strconv.Atoi(exponent); err != nil || f.exponent < -maxDigits || f.exponent > maxDigits {
+			return f, errNoAmount
+		}
+	}
 	if strings.Trim(f.digits, "0123456789.,") != "" {
 		return f, errNoAmount
 	}
@@ -109,7 +119,7 @@ func (f figure) mark() byte {
 	switch {
 	case strings.IndexByte(before, mark) >= 0:
 		return otherMark(mark)
-	case len(f.digits)-last-1 != 3 || !allDigits(before) || len(before) > 3 || before[0] == '0':
+	case f.exponent != 0 || len(f.digits)-last-1 != 3 || !allDigits(before) || len(before) > 3 || before[0] == '0':
 		return mark
 	}
 	return 0
@@ -130,7 +140,10 @@ func (f figure) size(mark byte) (Amount, error) {
 			return Amount{}, fmt.Errorf("%w with the decimal mark %q", errNoAmount, mark)
 		}
 	}
-	return ParseAmount(cmp.Or(strings.Join(groups, ""), "0") + "." + fraction + "0")
+	digits, point := strings.Join(groups, "")+fraction, len(fraction)-f.exponent
+	digits = strings.Repeat("0", max(point-len(digits), 0)) + digits + strings.Repeat("0", max(-point, 0))
+	point = len(digits) - max(point, 0)
+	return ParseAmount("0" + digits[:point] + "." + digits[point:] + "0")
 }
 
 // currencyOf returns the code that a word stands for, "$" for any dollar, or "".
@@ -142,7 +155,7 @@ func currencyOf(word string) string {
 		return "GBP"
 	case "₹":
 		return "INR"
-	case "US$":
+	case "US$", "US DOLLAR":
 		return "USD"
 	case anyDollar:
 		return anyDollar
@@ -151,6 +164,15 @@ func currencyOf(word string) string {
 		return word
 	}
 	return ""
+}
+
+// currencyIn reads a cell or an argument that should name a currency. A name
+// that is not known stays, so that it matches only itself.
+func currencyIn(text string) string {
+	if code := currencyOf(text); code != "" || isCurrencyMark(text) {
+		return code
+	}
+	return strings.ToUpper(strings.Trim(text, "- "))
 }
 
 const anyDollar = "$"

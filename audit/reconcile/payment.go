@@ -94,7 +94,7 @@ func (c *collector) add(session *audit.Session, record *audit.Record) error {
 		c.index[at] = len(c.payments)
 		c.payments = append(c.payments, Payment{
 			Session: session.ID, Line: record.Seq, Time: record.Time, Server: cmp.Or(record.Server, session.Server), Tool: record.Tool,
-			Amount: amount, Currency: cmp.Or(currencyOf(record.Spend.Currency), record.Spend.Currency), Payee: record.Spend.Payee,
+			Amount: amount, Currency: currencyIn(record.Spend.Currency), Payee: record.Spend.Payee,
 			Refused: record.Verdict != audit.Allow,
 		})
 	}

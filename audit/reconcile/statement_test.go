@@ -35,8 +35,8 @@ func TestBanksSpellOneStatementManyWays(t *testing.T) {
 		"German":           "Umsätze;Karte 1234\nDatum;Betrag\n31.01.2027;1.234,50\n\nBuchungstag;Empfänger;Betrag (EUR);\n02.01.27;Acme, Inc;-1.234,50;\n;;;\n15.01.27;Café;-9,99 €;\n20.01.27;Café refund;+9,99;\nSaldo;;-1.234,50\n",
 		"two columns":      "sep=\t\nDate\tDetails\tMoney out\tMoney in\tBalance\n2 Jan 2027\tAcme, Inc\t£1,234.50\t\t5\n15-JAN-27\tCafé\t9.99\t0.00\t5\n20 janv. 2027\tCafé refund\t-\t9.99\t5\n",
 		"negative debits":  "Date|Name|Debit|Credit\rJan 2, 2027|Acme, Inc|-1 234,50|\r20270115|Café|-9,99|\rWed, January 20th 2027|Café refund|9,99|\r",
-		"an indicator":     "Datum;Naam / Omschrijving;Af Bij;Bedrag (EUR)\n2027/1/2 9:30;Acme, Inc;Af;1234,5\n2027-01-15T23:59:00-08:00;Café;Af;9,99\n46407;Café refund;Bij;9,99\n",
-		"brackets":         "# export\n DATE , MERCHANT , AMOUNT \n02/01/2027, \"Acme, Inc\", $1'234.50\nDATE,MERCHANT,AMOUNT\n15/01/2027,Café,=\"9.99\"\n20/01/2027,Café refund,($9.99)\n3 rows\n",
+		"an indicator":     "Datum;Naam / Omschrijving;Af Bij;Bedrag (EUR)\n2027/1/2 9:30;Acme, Inc;Af;1,2345E+03\n2027-01-15T23:59:00-08:00;Café;Af;9,99E+00\n46407;Café refund;Bij;999e-2\n",
+		"brackets":         "# export\n DATE , MERCHANT , AMOUNT \n02/01/2027, \"Acme, Inc\", $１'234.50\nDATE,MERCHANT,AMOUNT\n15/01/2027,Café,=\"9.99\"\n20/01/2027,Café refund,($9.99)\n3 rows\n",
 		"a suffix":         "Date;Payee;Amount\n2/1/27;Acme, Inc;1,234.50\n15/1/27;Café;9.99 DR\n20/1/27;Café refund;9.99CR\n21/1/27;Opening balance;\n",
 	} {
 		if got := parse(text, Format{}); got != want {
@@ -74,7 +74,7 @@ func TestAChargeIsNeverPassedOver(t *testing.T) {
 		",Acme,5":                                 "is not a date",
 		"2027-02-30,Acme,5":                       "is not a date",
 		"2027-01-02,Acme,five":                    "is not an amount",
-		"2027-01-02,Acme,1e3":                     "is not an amount",
+		"2027-01-02,Acme,1e999":                   "is not an amount",
 		"2027-01-02,Acme,1.2.3":                   "is not an amount",
 		"2027-01-02,Acme,5,50":                    "must be in quotes",
 		"2027-01-02,Acme":                         "2 cells",

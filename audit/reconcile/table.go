@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 const (
@@ -175,9 +177,9 @@ func (l *layout) read(cells []string, separator rune) (r row, moves bool, err er
 	if r.way == unstated {
 		r.way = cmp.Or(r.figure.direction, directionOf(cellAt(cells, l.way)))
 	}
-	r.currency = cmp.Or(currencyOf(cellAt(cells, l.currency)), l.headedCurrency, r.figure.currency)
+	r.currency = cmp.Or(currencyIn(cellAt(cells, l.currency)), l.headedCurrency, r.figure.currency)
 	for _, column := range l.payee {
-		r.payee = cmp.Or(r.payee, cellAt(cells, column))
+		r.payee = cmp.Or(r.payee, norm.NFC.String(cellAt(cells, column)))
 		r.description += cellAt(cells, column) + " "
 	}
 	return r, moves, nil

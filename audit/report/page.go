@@ -162,10 +162,10 @@ func refusals(all []*Group) markup {
 }
 
 func hosts(all []*Group) markup {
-	headings := []markup{"Server", "Host", "Connections#", "Refused#", "Sent#", "Received#", "Last"}
+	headings := []markup{"Server", "Host", "Connections#", "Unreachable#", "Refused#", "Sent#", "Received#", "Last"}
 	return table(all, "No connection was recorded.", headings, func(g *Group) []markup {
 		return []markup{
-			cell(g.Server), named(g.Name, g.Unverified > 0), number(g.Allowed), number(g.Refused),
+			cell(g.Server), named(g.Name, g.Unverified > 0), number(g.Allowed), number(g.Failed), number(g.Refused),
 			figure(size(g.Sent)), figure(size(g.Received)), tag("td", moment(g.Last)),
 		}
 	})

@@ -51,6 +51,7 @@ type Row struct {
 	Host     string       `json:"host,omitempty"` // with its port
 	Sent     int64        `json:"sent,omitzero"`
 	Received int64        `json:"received,omitzero"`
+	Count    int64        `json:"count,omitzero"` // of the events that this one stands for
 	Detail   string       `json:"detail,omitempty"`
 	Status   audit.Status `json:"status,omitempty"`
 	State    audit.State  `json:"state,omitempty"`
@@ -72,7 +73,7 @@ func (r *Row) Name() string {
 
 // Note gives in words what has no column.
 func (r *Row) Note() string {
-	var spend, redacted, traffic, origin string
+	var spend, redacted, traffic, origin, times string
 	if r.Spend != nil {
 		spend = join(" ", "pays", r.Spend.Amount, r.Spend.Currency, labelled("to ", r.Spend.Payee))
 	}
@@ -85,7 +86,10 @@ func (r *Row) Note() string {
 	if r.Origin == "server" {
 		origin = "from the server"
 	}
-	return join("; ", origin, spend, redacted, traffic, r.Detail, string(r.Arguments))
+	if r.Count > 0 {
+		times = audit.Plural(r.Count, "time")
+	}
+	return join("; ", origin, times, spend, redacted, traffic, r.Detail, string(r.Arguments))
 }
 
 func (r *Row) setDecision(record *audit.Record) {
@@ -107,10 +111,7 @@ func (r *Row) setEvent(record *audit.Record) {
 	if record.Port != 0 {
 		r.Host = net.JoinHostPort(record.Host, strconv.Itoa(record.Port))
 	}
-	r.Detail = join(": ", record.Path, record.Detail)
-	if record.Count != 0 {
-		r.Detail = join(": ", r.Detail, audit.Plural(record.Count, "time"))
-	}
+	r.Detail, r.Count = join(": ", record.Path, record.Detail), record.Count
 }
 
 // describe says what a session was given.

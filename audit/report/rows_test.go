@@ -208,3 +208,22 @@ func TestSummaryStaysSmallAndCountsAll(t *testing.T) {
 		t.Fatalf("%d plotted, %d listed, bars %+v", plotted.Allowed, listed.Allowed, bars)
 	}
 }
+
+func TestHostsCountEachConnectionOnce(t *testing.T) {
+	home := logtest.NewHome(t)
+	s := home.Start("web")
+	for _, e := range []audit.Event{
+		{Kind: "connection-open", Verdict: audit.Allow}, {Kind: "connection", Verdict: audit.Allow, Sent: 5},
+		{Kind: "connection", Verdict: audit.Allow, Count: 10, Sent: 7}, {Kind: "connection-failed", Verdict: audit.Allow},
+		{Kind: "connection", Verdict: audit.Deny, Count: 3},
+	} {
+		e.Host = "example.com"
+		logtest.Check(t, s.Event(e))
+	}
+	s.End()
+	summary := NewSummary()
+	read(t, home, Filter{}, summary)
+	if got := summary.Hosts()[0]; got.Allowed != 11 || got.Failed != 1 || got.Refused != 3 || got.Sent != 12 {
+		t.Fatalf("%+v", got)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"postern/audit"
@@ -35,7 +36,7 @@ type Tally struct {
 	Allowed    int       `json:"allowed"`
 	Asked      int       `json:"asked"`
 	Refused    int       `json:"refused"`
-	Failed     int       `json:"failed"` // allowed, and ended otherwise than ok
+	Failed     int       `json:"failed"` // allowed, and ended otherwise than ok, or unreachable
 	Unverified int       `json:"unverified"`
 	Sent       int64     `json:"sent,omitzero"`
 	Received   int64     `json:"received,omitzero"`
@@ -58,13 +59,16 @@ func (t *Tally) add(other *Tally) {
 
 func tallyOf(r *Row) Tally {
 	t := Tally{Sent: r.Sent, Received: r.Received, Micros: r.Micros, Slowest: r.Micros, Last: r.Time}
-	switch r.Verdict {
-	case audit.Allow:
-		t.Allowed = 1
-	case audit.Ask:
-		t.Asked = 1
-	case audit.Deny:
-		t.Refused = 1
+	switch n := int(max(r.Count, 1)); {
+	case r.Verdict == audit.Deny:
+		t.Refused = n
+	case r.Verdict == audit.Ask:
+		t.Asked = n
+	case strings.HasSuffix(r.Kind, "connection-failed"):
+		t.Failed = n
+	// Other kinds tell of a connection that is counted at its end, or of none.
+	case r.Verdict == audit.Allow && (r.Type == RowCall || strings.HasSuffix(r.Kind, "connection")):
+		t.Allowed = n
 	}
 	if r.Outcome != "" && r.Outcome != audit.StatusOK && r.Outcome != Pending {
 		t.Failed = 1
