@@ -1,9 +1,7 @@
 package audit
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -16,17 +14,6 @@ var ErrClosed = errors.New("the log is closed")
 
 // ErrNotAwaited is the error of an outcome that no decision awaits. Nothing is recorded.
 var ErrNotAwaited = errors.New("no decision awaits this outcome")
-
-const (
-	// lateWrite is how long a record may wait for a commit to take it along.
-	lateWrite = 20 * time.Millisecond
-	// maxBacklog bounds the records in memory; past it their callers write them.
-	maxBacklog = 1 << 20
-	// Disk space is held for each awaited outcome, and for the seal.
-	outcomeRoom = 1024
-	sealRoom    = 2048
-	maxReserve  = 1 << 20
-)
 
 // writer appends to one file, whose lock it holds.
 //
@@ -171,7 +158,7 @@ func (w *writer) load() (size int64, awaited int) {
 	return w.size, len(w.awaited)
 }
 
-// The methods below need w.mu.
+// The methods below, and those in room.go and flush.go, need w.mu.
 
 // next begins a line after the queue. It counts only once it is pushed.
 func (w *writer) next(lineType string) draft { return w.queue.begin(w.lines+1, w.now(), lineType) }
@@ -181,141 +168,4 @@ func (w *writer) push(queue draft) {
 	queue = append(queue, '\n')
 	w.queue = queue
 	w.lines++
-}
-
-func (w *writer) pushIfRoom(queue draft) error {
-	if err := w.makeRoom(len(queue) - len(w.queue) + closingSize + outcomeRoom); err != nil {
-		w.unrecorded++
-		return w.explain(err)
-	}
-	w.push(queue)
-	return nil
-}
-
-// admit says whether a new record may join the queue.
-func (w *writer) admit() error {
-	if w.stuck != nil || len(w.queue) > maxBacklog {
-		w.waitIdle()
-		if err := w.flush(false); err != nil {
-			w.unrecorded++
-			return err
-		}
-	}
-	if w.fatal == nil && w.unrecorded > 0 && w.makeRoom(maxText) == nil {
-		w.noteUnrecorded()
-	}
-	return w.fatal
-}
-
-func (w *writer) noteUnrecorded() {
-	if w.unrecorded > 0 {
-		w.push(w.next(TypeEvent).event(&Event{Kind: EventUnrecorded, Count: w.unrecorded}))
-		w.unrecorded = 0
-	}
-}
-
-// makeRoom holds disk space for extra bytes beside all that the log already
-// owes. It asks ahead in proportion to the file, so it rarely asks.
-func (w *writer) makeRoom(extra int) error {
-	need := w.size + int64(extra+len(w.awaited)*outcomeRoom+sealRoom)
-	if need <= w.reserved {
-		return nil
-	}
-	var err error
-	for _, size := range [...]int64{need + min(need, maxReserve), need} {
-		if err = reserve(w.file, w.reserved, size); err == nil {
-			w.reserved = size
-			break
-		}
-	}
-	return err
-}
-
-func (w *writer) writeSoon() {
-	switch {
-	case w.timerSet:
-	case w.timer == nil:
-		w.timer = time.AfterFunc(lateWrite, w.writeLate)
-	default:
-		w.timer.Reset(lateWrite)
-	}
-	w.timerSet = true
-}
-
-func (w *writer) writeLate() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.timerSet = false
-	if w.fatal == nil && len(w.queue)+len(w.out) > 0 && (w.busy || w.flush(false) != nil) {
-		w.writeSoon()
-	}
-}
-
-func (w *writer) waitIdle() {
-	for w.busy {
-		w.idle.Wait()
-	}
-}
-
-func (w *writer) flush(durable bool) error {
-	if w.fatal != nil {
-		return w.fatal
-	}
-	return w.drain(durable)
-}
-
-// drain writes the queue. The writer must be idle; w.mu is released meanwhile.
-func (w *writer) drain(durable bool) error {
-	w.busy = true
-	w.queue, w.taken = w.taken[:0], w.queue
-	lines, estimate := w.lines, w.size
-	w.mu.Unlock()
-
-	w.finishTaken()
-	n, writeErr := w.file.WriteAt(w.out, w.written)
-	w.written += int64(n)
-	w.out = w.out[:copy(w.out, w.out[n:])]
-	var syncErr error
-	if writeErr == nil && durable {
-		syncErr = syncData(w.file)
-	}
-
-	w.mu.Lock()
-	w.busy = false
-	w.idle.Broadcast()
-	w.size -= estimate - w.written - int64(len(w.out))
-	if w.stuck = w.explain(writeErr); w.stuck != nil {
-		return w.stuck
-	}
-	if syncErr != nil {
-		// The kernel may have dropped the pages, and a second sync would hide that.
-		w.fatal = fmt.Errorf("cannot sync the log %s: %w; check the disk and start a new session", w.file.Name(), syncErr)
-		return w.fatal
-	}
-	if durable {
-		w.synced = lines
-	}
-	return nil
-}
-
-// finishTaken chains the taken drafts into w.out, and signs the last.
-func (w *writer) finishTaken() {
-	for rest := []byte(w.taken); len(rest) > 0; {
-		var line []byte
-		var signer *Key
-		if line, rest, _ = bytes.Cut(rest, []byte("\n")); len(rest) == 0 {
-			signer = w.key
-		}
-		w.out, w.tip = append(w.out, line...).chain(len(w.out), w.tip, signer)
-	}
-}
-
-func (w *writer) explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("cannot write the log %s: %w; free some space on that disk", w.file.Name(), err)
 }
