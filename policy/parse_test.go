@@ -111,7 +111,7 @@ func TestSchemaAgreesWithTheParser(t *testing.T) {
 		instance, err := jsonschema.UnmarshalJSON(bytes.NewReader(compact([]byte(text + "\n"))))
 		return errors.Join(err, schema.Validate(instance))
 	}
-	valid := []string{everyKey, `{"limits": {"calls_per_day": 1}, "servers": {"s": {"read": "/"}}, "approval_timeout": "5m"}`}
+	valid := []string{everyKey, `{"limits": {"calls_per_day": 1e4}, "servers": {"s": {"read": "/"}}, "approval_timeout": "5m"}`}
 	for _, template := range Templates() {
 		valid = append(valid, template.Text)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -156,17 +157,17 @@ func (r *reader) number(n node) *number {
 }
 
 func (r *reader) integer(n node, least, most int64) int64 {
-	value, err := strconv.ParseInt(r.raw(n), 10, 64)
-	if err != nil || value < least || value > most {
+	value, err := strconv.ParseFloat(r.raw(n), 64) // 100.0 and 1e4 are whole too
+	if err != nil || value != math.Trunc(value) || value < float64(least) || value > float64(most) {
 		r.fail(n, "expected a whole number from %d to %d", least, most)
 	}
-	return value
+	return int64(value)
 }
 
 // choice returns the index of a word among words, in any letter case.
 func (r *reader) choice(n node, words ...string) int {
 	word := r.string(n)
-	i := slices.Index(words, strings.ToLower(word))
+	i := slices.Index(words, strings.ToLower(strings.TrimSpace(word)))
 	if i < 0 {
 		r.fail(n, "%q is not one of %s", termtext.Clip(word, longestName), strings.Join(words, ", "))
 	}

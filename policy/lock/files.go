@@ -32,7 +32,11 @@ var (
 	skipped      = []string{".git", "node_modules", ".venv"}
 )
 
-const maxAgentFile = 64 << 20
+// Limits of one project. A link among its skills may lead to the root folder.
+const (
+	maxAgentFiles = 20_000
+	maxAgentBytes = 256 << 20
+)
 
 // CompareFiles reviews the files that steer an agent in a project, an absolute
 // path. Only hashes are pinned: settings may hold secrets, and a lock gets committed.
@@ -116,6 +120,7 @@ func isAgentFolder(name string) bool {
 type fileFinder struct {
 	project string
 	texts   map[string][]byte
+	size    int64
 }
 
 // walk collects the agent's files in a folder, or all if whole is set. It
@@ -160,10 +165,17 @@ func (f *fileFinder) add(file string) error {
 	if _, known := f.texts[file]; known {
 		return nil
 	}
-	if info, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+	info, err := os.Stat(file)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), err == nil && !info.Mode().IsRegular():
 		return nil
+	case err != nil:
+		return err
 	}
-	text, err := textfile.Read(file, maxAgentFile)
+	if f.size += info.Size(); f.size > maxAgentBytes || len(f.texts) == maxAgentFiles {
+		return fmt.Errorf("with %s, the agent's files pass the limit of %d files or %d MiB", file, maxAgentFiles, maxAgentBytes>>20)
+	}
+	text, err := textfile.Read(file, maxAgentBytes)
 	if err != nil {
 		return err
 	}

@@ -307,7 +307,8 @@ func TestADamagedLockRefusesAndIsNotOverwritten(t *testing.T) {
 		"{}":                                "damaged",
 		frozen[:60]:                         "damaged at line 5",
 		`{"version":1,"servers":{"srv":7}}`: "damaged",
-		`{"version":2,"pins":[]}`:           "version 2, which needs a newer Postern",
+		`{"version":1,"servers":{"srv":{"tools":{"a":null}}}}`: "damaged",
+		`{"version":2,"pins":[]}`:                              "version 2, which needs a newer Postern",
 	} {
 		s := newStore(t)
 		g, _ := session(t, s, tool("a", "adds"))

@@ -132,6 +132,11 @@ func (s Store) pinsOf(doc *document, server string) (*pins, error) {
 			return nil, damaged(s.path, nil, nil)
 		}
 	}
+	for _, definition := range p.Tools {
+		if definition.Kind() != '{' {
+			return nil, damaged(s.path, nil, nil)
+		}
+	}
 	if p.Tools == nil {
 		p.Tools = map[string]jsontext.Value{}
 	}
