@@ -33,11 +33,6 @@ func (p *Policy) Decide(a Action) Decision {
 	} else {
 		d = p.decideOther(&a)
 	}
-	return p.Resolve(d)
-}
-
-// Resolve applies on_ask to a decision.
-func (p *Policy) Resolve(d Decision) Decision {
 	switch {
 	case d.Verdict == Ask && p.OnAsk == AskAllows:
 		d.Verdict = Allow

@@ -108,12 +108,6 @@ func (g *Gate) await(ctx context.Context, call approval.Call, ask policy.Decisio
 	}
 }
 
-// Question is what [Gate.Ask] would hand to Elicit. It reports false if the
-// call is too long for a dialog.
-func (g *Gate) Question(a policy.Action, ask policy.Decision) (string, bool) {
-	return question(g.call(&a, ask))
-}
-
 // question never clips the arguments: nobody should approve what they cannot see.
 func question(call approval.Call) (text string, fits bool) {
 	const longest = 16 << 10
