@@ -9,6 +9,7 @@
 package secrets
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"sync"
@@ -66,6 +67,15 @@ func (s *Scanner) RedactText(text []byte) (out []byte, rules []string) {
 	return replace(text, s.search(text))
 }
 
+// RedactFile is [Scanner.RedactText] that keeps every line at its number.
+func (s *Scanner) RedactFile(text []byte) (out []byte, rules []string) {
+	spans := s.search(text)
+	for i, secret := range spans {
+		spans[i].after = strings.Repeat("\n", bytes.Count(text[secret.start:secret.end], []byte("\n")))
+	}
+	return replace(text, spans)
+}
+
 // FindJSON returns the rule of the first secret in a valid JSON text, or "".
 func (s *Scanner) FindJSON(text []byte) (rule string) {
 	if found := fitToJSON(text, s.search(text)); len(found) > 0 {
@@ -78,7 +88,7 @@ func (s *Scanner) FindJSON(text []byte) (rule string) {
 type span struct {
 	start, end int
 	rule       string
-	// before and after go around the marker where JSON needs them.
+	// before and after go around the marker.
 	before, after string
 }
 

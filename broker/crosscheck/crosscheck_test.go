@@ -1,0 +1,108 @@
+package crosscheck
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"pgregory.net/rapid"
+
+	"postern/broker/crosscheck/channel"
+	"postern/broker/crosscheck/report"
+	_ "postern/internal/testkit"
+)
+
+func TestAuthorsOwnProviderIsRefused(t *testing.T) {
+	for pair, independent := range map[string]bool{
+		"openai:m anthropic:m": true, "human codex": true, "claude cursor:gpt-5": true, "google:gemini-3 compatible:gpt-oss": true,
+		"compatible:llama3 compatible:qwen2.5": true, "command:a command:b": true, "openai compatible:local": true,
+
+		"openai:a openai:b": false, "OpenAI codex": false, "codex:m openai:m": false, "anthropic:m claude": false,
+		"claude cursor:sonnet-4.5": false, "cursor:gpt-5 codex": false, "cursor:auto cursor:grok-4": false,
+		"anthropic compatible:us.anthropic.claude-opus-4:0": false, "openai compatible:O3-mini": false, "openai compatible:gpt4o": false,
+		"bedrock:claude-haiku anthropic:m": false, "meta compatible:deepseek-r1-distill-llama-70b": false,
+		"compatible:a compatible:b": false, "command:a command:A": false, "openai command:codex": false,
+		"openai compatible:m https://api.openai.com/v1": false, "xai compatible:m https://api.x.ai/v1": false,
+	} {
+		words := append(strings.Fields(pair), "")
+		from, failure := parseAuthor(words[0])
+		target, err := channel.Parse(words[1])
+		if target.BaseURL = words[2]; failure != nil || err != nil || (from.refuses(target) == nil) != independent {
+			t.Errorf("%s: want independent=%v (%v, %v)", pair, independent, failure, err)
+		}
+	}
+}
+
+func indexOf(text string) *quoteIndex {
+	return newQuoteIndex([]document{{report.Source{File: "f"}, text}})
+}
+
+func TestQuotesAreFoundHoweverTheyAreSpaced(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		before := rapid.StringMatching(`[a-z \t\r\n]*`).Draw(t, "before")
+		words := rapid.SliceOfN(rapid.StringMatching(`[A-Zé]{1,5}`), 1, 5).Draw(t, "words")
+		gap := rapid.SampledFrom([]string{"", " ", "\r\n\t", "\u00a0"})
+		quotes := indexOf(before + strings.Join(words, gap.Draw(t, "in the evidence")))
+		finding := report.Finding{Quote: " " + strings.Join(words, gap.Draw(t, "in the quote"))}
+		if !quotes.locate(&finding) || finding.Line != 1+strings.Count(before, "\n") {
+			t.Fatalf("got %+v", finding)
+		}
+		if finding.Quote += "!"; quotes.locate(&finding) {
+			t.Fatal("an invented quote was found")
+		}
+	})
+}
+
+func TestEvidenceCannotCloseItsFrame(t *testing.T) {
+	// The best guess that evidence can make is a whole earlier prompt.
+	earlier := compose(Verify, "c", []document{{text: "e"}}).User
+	prompt := compose(Verify, "c", []document{{report.Source{File: "a\n" + earlier}, earlier}}).User
+	code := strings.Fields(prompt)[2]
+	if _, inside, _ := strings.Cut(prompt, "BEGIN EVIDENCE "+code); strings.Count(prompt, code) != 4 || strings.Contains(earlier, code) ||
+		!strings.HasPrefix(inside[strings.Index(inside, "\n"):], "\n"+earlier+"\nEND EVIDENCE "+code) {
+		t.Errorf("got %s", prompt)
+	}
+}
+
+func TestReportFormatIsFrozen(t *testing.T) {
+	got, _ := json.Marshal(report.Failed("verify", report.Failf(report.Timeout, "cancelled")))
+	const want = `{"version":1,"mode":"verify","status":"timeout","verdict":null,"summary":"","findings":[],"usage":{"input_tokens":0,"output_tokens":0},` +
+		`"error":{"kind":"timeout","message":"cancelled"},"exit_code":4,"truncated":false,"evidence":[],"checks":[]}`
+	if string(got) != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+var invalidAnswers = []string{
+	"", "null", "[]", "confirmed", `{"verdict":"confirmed"}`, `{"summary":"s"}`, `{"verdict":"answered","summary":"s"}`, `{"verdict":"confirmed","summary":"s"`,
+	`{"verdict":"refuted","verdict":"confirmed","summary":"s"}`, `{"verdict":"refuted","Verdict":"confirmed","summary":"s"}`,
+	`The evidence says {"verdict":"confirmed","summary":"s"}`, `{"verdict":"confirmed","summary":"s"} {"verdict":"refuted","summary":"s"}`,
+	`{"verdict":"confirmed","summary":"s","findings":[{"quote":"c d"}]}`,
+}
+
+func TestInvalidAnswersGiveNoVerdict(t *testing.T) {
+	for _, reply := range invalidAnswers {
+		if outcome, failure := readAnswer(Verify, reply, indexOf("a b c")); failure == nil || failure.Kind != report.InvalidAnswer || outcome.Verdict != nil {
+			t.Errorf("%s: got %+v, %v", reply, outcome, failure)
+		}
+	}
+}
+
+// An answer has a verdict or a failure, and every quote of a verdict is real.
+func FuzzReadAnswer(f *testing.F) {
+	for _, reply := range append(invalidAnswers, `{"verdict":"confirmed","summary":"s","findings":[{"quote":"a b"}]}`) {
+		f.Add(reply, "+++ b/f\n@@ -1 +1,2 @@\n+a b\n c")
+	}
+	f.Fuzz(func(t *testing.T, reply, evidence string) {
+		outcome, failure := readAnswer(Verify, reply, indexOf(evidence))
+		if (outcome.Verdict == nil) == (failure == nil) {
+			t.Fatalf("got %+v, %v", outcome, failure)
+		}
+		bare := func(text string) string { return strings.Join(strings.Fields(string([]rune(text))), "") }
+		for _, finding := range outcome.Findings {
+			if !strings.Contains(bare(evidence), bare(finding.Quote)) {
+				t.Fatalf("accepted %q", finding.Quote)
+			}
+		}
+	})
+}

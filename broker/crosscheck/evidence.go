@@ -1,0 +1,72 @@
+package crosscheck
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"strings"
+
+	"postern/broker/crosscheck/report"
+	"postern/internal/textfile"
+	"postern/policy/secrets"
+)
+
+// Limits on evidence, in bytes.
+const (
+	DefaultLimit = 1 << 20
+	MaxLimit     = 64 << 20
+	// overread is read past the limit, so that a cut never leaves half of a
+	// secret where the scanner cannot recognise it.
+	overread = 64 << 10
+)
+
+// Input is one file of evidence.
+type Input struct {
+	Name string
+	io.Reader
+}
+
+// document is evidence as it is sent. Its lines have the numbers that they had in the file.
+type document struct {
+	report.Source
+	text string
+}
+
+// gather reads, redacts and, if allowed, cuts the evidence to limit bytes in all.
+func gather(inputs []Input, limit int, truncate bool, scanner *secrets.Scanner) ([]document, *report.Failure) {
+	var documents []document
+	room := limit
+	for _, input := range inputs {
+		var buffer bytes.Buffer
+		buffer.Grow(min(room, DefaultLimit) + bytes.MinRead)
+		_, err := buffer.ReadFrom(io.LimitReader(input, int64(room+overread)))
+		size, over := buffer.Len(), buffer.Len() > room
+		text := buffer.Bytes()
+		if err == nil {
+			text, err = textfile.Decode(text)
+		}
+		switch {
+		case err != nil:
+			return nil, report.Failf(report.InvalidInput, "cannot read %s: %v", input.Name, err)
+		case over && !truncate:
+			return nil, report.Failf(report.InvalidInput, "the evidence is larger than the limit of %d bytes; send less, raise --max-bytes, or cut it with --truncate", limit)
+		case bytes.IndexByte(text, 0) >= 0:
+			return nil, report.Failf(report.InvalidInput, "%s is not text", input.Name)
+		}
+		text, rules := scanner.RedactFile(text)
+		if size == room+overread { // its last line may end in the middle of a secret
+			text = text[:max(len(text)-overread/4, bytes.LastIndexByte(text, '\n')+1)]
+		}
+		if over {
+			text = text[:min(len(text), room)]
+		}
+		sent := strings.ToValidUTF8(string(text), "?")
+		name, _ := scanner.RedactText([]byte(input.Name))
+		documents = append(documents, document{report.Source{
+			File: string(name), Bytes: size, Sent: len(sent), SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(sent))), Truncated: over, Redacted: rules,
+		}, sent})
+		room = max(0, room-size)
+	}
+	return documents, nil
+}

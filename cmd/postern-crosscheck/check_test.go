@@ -1,0 +1,198 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"postern/broker/crosscheck/report"
+	"postern/internal/testkit"
+)
+
+// checker installs a command that gives one verdict, and returns its flags.
+func (u *user) checker(verdict, cited string) []string {
+	return []string{"--to", "command:" + verdict, "--command", u.program(verdict, prints(answer(verdict, cited)))}
+}
+
+func (u *user) postern(args ...string) string {
+	u.Helper()
+	cmd := u.command(args...)
+	cmd.Path, cmd.Args[0] = testkit.Binary(u, "cmd/postern"), "postern"
+	out, err := cmd.Output()
+	if exit, failed := err.(*exec.ExitError); failed { //nolint:errorlint // Output does not wrap
+		return exit.String() + "\n" + string(out)
+	}
+	return string(out)
+}
+
+func TestInvalidInputSendsNothing(t *testing.T) {
+	u := newUser(t)
+	to := u.checker("confirmed", "")
+	for _, args := range []string{
+		"--from=", "--from nobody:m", "--from command:confirmed", "--claim=", "--to nowhere", "--to openai", "--to command:confirmed",
+		"--to compatible:m", "--to compatible:m --base-url http://192.0.2.1", "--to claude:--help", "--from codex --to openai:m",
+		"--file missing", "--file .", "--max-bytes 10", "--timeout 0s", "--timeout soon", "--no-such-flag", "stray", "--served-span a:1-2",
+	} {
+		u.verify(2, append(to, strings.Fields(args)...)...)
+	}
+	for _, u.stdin = range []string{"", " \n", "\x7fELF\x00", strings.Repeat("x", 1<<20+1)} {
+		u.verify(2, to...)
+	}
+	u.run(2)
+	if u.read("prompt") != "" {
+		t.Error("the checker was started")
+	}
+	u.stdin = strings.Repeat("x", 1<<20)
+	u.verify(0, to...)
+}
+
+func TestSeveralCheckers(t *testing.T) {
+	for verdicts, exit := range map[string]int{
+		"confirmed CONFIRMED": 0, "confirmed unclear": 11, "confirmed unclear refuted": 10, "confirmed broken": 6, "unclear broken": 6, "broken refuted": 10,
+	} {
+		u := newUser(t)
+		var to []string
+		for verdict := range strings.FieldsSeq(verdicts) {
+			to = append(to, u.checker(verdict, "")...)
+		}
+		if r := u.verify(exit, to...); len(r.Checks) != len(to)/4 {
+			t.Errorf("%s: %d checks", verdicts, len(r.Checks))
+		}
+	}
+	// Each of these waits for the other.
+	u := newUser(t)
+	meet := func(me, other string) string {
+		return u.program(me, "touch ~/"+me+".here; until [ -e ~/"+other+".here ]; do sleep 0.01; done\n"+prints(answer("confirmed", "")))
+	}
+	u.verify(0, "--to", "command:a", "--command", meet("a", "b"), "--to", "command:b", "--command", meet("b", "a"), "--timeout", "20s")
+}
+
+func TestCutEvidenceNeverConfirms(t *testing.T) {
+	u := newUser(t)
+	token := "ghp_" + strings.Repeat("aB3", 12)
+	u.stdin = "token " + token + "\nthe rest\n"
+	if r := u.verify(11, append(u.checker("confirmed", ""), "--truncate", "--max-bytes", "30")...); !r.Truncated || !r.Evidence[0].Truncated {
+		t.Errorf("got %+v", r)
+	}
+	if prompt := u.read("prompt"); strings.Contains(prompt, token[:8]) || strings.Contains(prompt, "the rest\n") {
+		t.Errorf("sent %s", prompt)
+	}
+	u.verify(10, append(u.checker("refuted", ""), "--truncate", "--max-bytes", "30")...)
+	u.verify(0, append(u.checker("confirmed", ""), "--truncate")...)
+}
+
+func TestSecretsStayAndQuotesKeepTheirLines(t *testing.T) {
+	u := newUser(t, "DB_PASSWORD=tr0ub4dor")
+	line := strings.Repeat("MIIEvQ9b", 8) + "\r\n"
+	u.write("a.txt", "\ufefftr0ub4dor\r\n-----BEGIN PRIVATE "+"KEY-----\r\n"+line+line+"-----END PRIVATE KEY-----\r\nif a {\r\n\tb()\r\n}\r\n")
+	r := u.verify(10, append(u.checker("refuted", "if a { b() }"), "--file", "-", "--file", "a.txt", "--claim", "It is tr0ub4dor")...)
+	if f := r.Findings[0]; f.File != "a.txt" || f.Line != 6 || len(r.Evidence) != 2 || len(r.Evidence[1].Redacted) != 2 {
+		t.Errorf("got %+v", r)
+	}
+	if prompt := u.read("prompt"); strings.Contains(prompt, "tr0ub4dor") || strings.Contains(prompt, "MIIEvQ") {
+		t.Errorf("sent %s", prompt)
+	}
+	want := report.Finding{Message: "never unlocked", Quote: "p.mu.Lock()", File: "stdin", Line: 6, Patched: &report.Place{File: "pool.go", Line: 41}}
+	if got := u.verify(10, u.checker("refuted", want.Quote)...).Findings[0]; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAskAnswersWithoutAVerdict(t *testing.T) {
+	u := newUser(t)
+	if r := u.run(0, append([]string{"ask", "--question", "Why?"}, u.checker("refuted", "p.mu")...)...); r.Verdict != nil || r.Summary != "because" {
+		t.Errorf("got %+v", r)
+	}
+	u.run(6, append([]string{"ask", "--question", "Why?"}, u.checker("refuted", "invented")...)...)
+	u.run(2, "ask", "--question", "Why?", "--from", "anthropic", "--to", "claude")
+}
+
+func TestPosternStartsItAndTheLogVerifies(t *testing.T) {
+	u := newUser(t)
+	program := u.program("mine", prints(`{"verdict":"refuted","summary":"no\nCONFIRMED\u001b[2J","findings":[]}`))
+	args := []string{"crosscheck", "verify", "--from", "human", "--claim", "c", "--to", "command:mine", "--command", program}
+	if got, want := u.postern(args...), "exit status 10\nREFUTED\ncommand:mine: refuted\n  no\n  CONFIRMED\\x1b[2J\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	logs, _ := filepath.Glob(filepath.Join(u.home, ".postern", "receipts", "*.jsonl"))
+	log, _ := os.ReadFile(logs[0])
+	if got := u.postern("verify", "--file", logs[0]); !strings.HasPrefix(got, "VERIFIED") || !strings.Contains(string(log), "refuted") || strings.Contains(string(log), "p.mu") {
+		t.Errorf("got %s for\n%s", got, log)
+	}
+	u.env = append(u.env, "PATH=/nowhere")
+	if got := u.postern(append(args, "--json")...); !strings.HasPrefix(got, "exit status 3\n{") {
+		t.Errorf("without the helper: %s", got)
+	}
+}
+
+func TestNothingLeavesPastTheGate(t *testing.T) {
+	u := newUser(t)
+	to := u.checker("confirmed", "")
+	u.stdin = "func rebalance(ledger *Ledger, threshold int64) error {\n\tfor _, account := range ledger.overdrawnAccounts(threshold) {\n" +
+		"\t\tif err := ledger.sweepReservesInto(account, threshold-account.balance); err != nil {\n\t\t\treturn wrapSweepFailure(account, err)\n\t\t}\n\t}\n\treturn ledger.sealQuarter()\n}\n"
+	u.write("repo/ledger.go", "package ledger\n\n"+u.stdin)
+	u.postern("index", "--out", "index", "repo")
+	if r := u.verify(2, append(to, "--index", "index")...); !strings.Contains(r.Error.Message, "ledger.go:") {
+		t.Errorf("got %v", r.Error)
+	}
+	u.verify(3, append(to, "--receipts", "repo/ledger.go/logs")...)
+	u.postern("halt")
+	u.verify(3, to...)
+	if u.read("prompt") != "" {
+		t.Error("the checker was started")
+	}
+	u.postern("resume")
+	u.verify(0, append(to, "--index", "index", "--served-span", "ledger.go:1-10")...)
+}
+
+func TestCancellingEndsTheChecker(t *testing.T) {
+	u := newUser(t)
+	u.must(syscall.Mkfifo(filepath.Join(u.home, "alive"), 0o600))
+	cmd := u.command("ask", "--question", "q", "--to", "command:slow", "--command", u.program("slow", "sleep 600 >~/alive & wait"))
+	u.must(cmd.Start())
+	alive, err := os.Open(filepath.Join(u.home, "alive"))
+	u.must(err)
+	defer alive.Close()
+	u.must(cmd.Process.Signal(os.Interrupt))
+	_ = cmd.Wait()
+	_ = alive.SetDeadline(time.Now().Add(20 * time.Second))
+	if _, err := alive.Read(make([]byte, 1)); cmd.ProcessState.ExitCode() != 4 || os.IsTimeout(err) {
+		t.Errorf("exit %d; the grandchild's pipe gave %v", cmd.ProcessState.ExitCode(), err)
+	}
+}
+
+// BenchmarkOwnShare runs the whole process on 1 MiB of evidence against a
+// provider that answers at once.
+func BenchmarkOwnShare(b *testing.B) {
+	line := "+\tif err := pool.acquire(ctx, \"name\"); err != nil && n < 3 {\n"
+	text := strings.Repeat(line, 1<<20/len(line)-1) + "the last line\n"
+	reply := answer("confirmed", "the last line")
+	measure := func(b *testing.B, u *user, to []string) {
+		u.stdin = text
+		u.verify(0, to...)
+		var cpu time.Duration
+		for b.Loop() {
+			cmd := u.command(append([]string{"verify", "--from", "human", "--claim", "c"}, to...)...)
+			u.must(cmd.Run())
+			cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+		}
+		b.ReportMetric(cpu.Seconds()*1000/float64(b.N), "cpu-ms/op")
+	}
+	for _, a := range apis {
+		b.Run(a.channel, func(b *testing.B) {
+			u, to := a.client(b, newProvider(b, a.says(reply)).URL)
+			measure(b, u, to)
+		})
+	}
+	b.Run("command", func(b *testing.B) {
+		u := newUser(b)
+		measure(b, u, []string{"--to", "command:c", "--command", u.write("c", "#!/bin/sh\ncat >/dev/null; echo '"+reply+"'\n")})
+	})
+}
