@@ -4,10 +4,12 @@ package main
 
 import (
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"postern/internal/cli"
+	"postern/isolate"
 )
 
 // Help lists the commands by task.
@@ -20,7 +22,12 @@ const (
 	groupEvidence = "evidence"
 )
 
-func main() { os.Exit(cli.Run(newRoot())) }
+func main() {
+	if len(os.Args) > 1 && (os.Args[1] == "serve" || os.Args[1] == "run") && slices.Contains(os.Args, "--") {
+		isolate.Preheat() // the kernel makes the namespaces while flags and policy are read
+	}
+	os.Exit(cli.Run(newRoot()))
+}
 
 func newRoot() *cobra.Command {
 	root := &cobra.Command{

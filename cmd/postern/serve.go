@@ -10,6 +10,7 @@ import (
 
 	"postern/broker/launch"
 	"postern/internal/cli"
+	"postern/internal/resident"
 )
 
 func init() { commands = append(commands, newServe) }
@@ -54,6 +55,7 @@ func serve(ctx context.Context, config launch.Config) error {
 	if err != nil {
 		return err
 	}
+	resident.TrimSoon()
 	err = server.Broker(ctx, os.Stdin, os.Stdout)
 	reason := "ended"
 	switch {

@@ -55,7 +55,7 @@ var Startup = []string{
 	".zshrc", ".zshenv", ".zprofile", ".zlogin", ".zlogout", ".oh-my-zsh", ".kshrc", ".cshrc", ".tcshrc", ".config/fish",
 	".xprofile", ".xinitrc", ".xsession", ".xsessionrc", ".pam_environment", ".config/environment.d",
 	".config/autostart", ".config/systemd", ".local/share/systemd", "Library/LaunchAgents",
-	".gitconfig", ".config/git", ".vimrc", ".config/nvim", ".tmux.conf",
+	".gitconfig", ".config/git", ".vimrc", ".config/nvim", ".tmux.conf", ".config/uv", ".config/pip",
 }
 
 // ProjectTriggers make git, an editor or a shell run code in a project.
