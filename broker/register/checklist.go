@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"postern/broker/denials"
 	"postern/broker/wire"
 	"postern/internal/termtext"
 	"postern/internal/userpath"
@@ -29,16 +30,19 @@ type item struct {
 }
 
 // ProposePaths offers the paths among an expanded entry's arguments. Reading is
-// ticked, unless the path holds the whole home folder.
+// ticked for one that exists, unless it holds the whole home folder.
 func ProposePaths(e Entry) Checklist {
 	home, _ := os.UserHomeDir()
 	var list Checklist
-	for _, path := range e.Paths() {
-		read := item{"allow-read", path, "", 'x'}
-		if userpath.Within(home, path) {
+	for _, grant := range e.pathGrants() {
+		read := item{"allow-read", grant.Value, "", 'x'}
+		switch {
+		case userpath.Within(home, grant.Value):
 			read.note, read.mark = "holds your whole home folder", ' '
+		case grant.Flag != denials.AllowRead:
+			read.note, read.mark = "holds a file that the server may want to create", ' '
 		}
-		list = append(list, read, item{"allow-write", path, "", ' '})
+		list = append(list, read, item{"allow-write", grant.Value, "", ' '})
 	}
 	return list
 }

@@ -32,7 +32,7 @@ func TestChecklist(t *testing.T) {
 		"skip\n":           "skipped",
 		"3\n":              "the input ended; nothing was changed",
 	} {
-		list := append(ProposeTools(definitions, vet), ProposePaths(Entry{Argv: []string{"server", "--root=~/notes", "/", "./missing"}})...)
+		list := append(ProposeTools(definitions, vet), ProposePaths(Entry{Argv: []string{"server", "--root=~/notes", "/", "~/new.db"}})...)
 		var shown strings.Builder
 		err := list.Run(bufio.NewReader(strings.NewReader(input)), &shown)
 		got := strings.ReplaceAll(strings.Join(list.Flags(), " "), home, "~")

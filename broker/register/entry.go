@@ -174,10 +174,12 @@ func pairs(object *node, separator string) []string {
 func (e *Entry) readRemote() {
 	entry := e.shape.entry
 	e.URL, e.Headers = e.shape.url.Text, pairs(e.shape.headers, ": ")
-	if variable := entry.Get("bearer_token_env_var").String(); variable != "" {
-		e.HeaderEnv = append(e.HeaderEnv, "Authorization=Bearer "+variable)
+	if e.Client == Codex {
+		if variable := entry.Get("bearer_token_env_var").String(); variable != "" {
+			e.HeaderEnv = append(e.HeaderEnv, "Authorization=Bearer "+variable)
+		}
+		e.HeaderEnv = append(e.HeaderEnv, pairs(entry.Get("env_http_headers"), "=")...)
 	}
-	e.HeaderEnv = append(e.HeaderEnv, pairs(entry.Get("env_http_headers"), "=")...)
 	if entry.Get("type").String() == "sse" {
 		e.Transport = "sse"
 	}

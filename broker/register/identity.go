@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"postern/broker/denials"
 	"postern/broker/remote/endpoint"
-	"postern/internal/userpath"
 )
 
 var launchers = []string{"npx", "uvx", "bunx", "pnpx"}
@@ -119,18 +119,25 @@ func (e Entry) Target() string {
 	return strings.Join(words, " ")
 }
 
-// Paths returns the files and folders that the arguments of an expanded entry
-// name, alone or as in --root=PATH.
+// Paths returns the existing files and folders that an expanded entry's arguments name.
 func (e Entry) Paths() []string {
 	var paths []string
-	for _, word := range e.Argv[min(1, len(e.Argv)):] {
-		if _, value, isFlag := strings.Cut(word, "="); isFlag && strings.HasPrefix(word, "-") {
-			word = value
-		}
-		path, err := userpath.Expand(word, e.Dir)
-		if err == nil && strings.ContainsAny(word, `/\.~`) && exists(path) && !slices.Contains(paths, path) {
-			paths = append(paths, path)
+	for _, grant := range e.pathGrants() {
+		if grant.Flag == denials.AllowRead {
+			paths = append(paths, grant.Value)
 		}
 	}
 	return paths
+}
+
+// pathGrants returns the grants that an expanded entry's arguments seem to need.
+func (e Entry) pathGrants() []denials.Denial {
+	var grants []denials.Denial
+	seen := map[string]bool{}
+	for _, arg := range e.Argv[min(1, len(e.Argv)):] {
+		if _, grant, isPath := denials.ForArgument(arg, e.Dir); isPath && !seen[grant.Value] {
+			grants, seen[grant.Value] = append(grants, grant), true
+		}
+	}
+	return grants
 }

@@ -42,7 +42,9 @@ func (p *plan) wrapRemote(e Entry, postern string, flags Flags, layout string) {
 	w := remoteWrap{plan: p, Entry: e, flags: flags, env: e.shape.env}
 	w.noteShape()
 	w.moveHeaders()
-	w.forwardHeaders()
+	if e.Client == Codex {
+		w.forwardHeaders()
+	}
 	w.replaceURL(postern)
 	if layout != "" {
 		w.variables = append(w.variables, member{layoutVariable, quote(layout)})

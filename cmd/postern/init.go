@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -47,7 +48,7 @@ the register command for each.`,
 		for _, s := range exposed {
 			fmt.Fprintf(out, "\n%s\n", termtext.Line(fmt.Sprintf("%s, in %s's %s: %s", s.Name, s.Client, s.Config, s.Target)))
 			target := configFlags{path: s.Config, server: s.Name, scope: s.Scope, dryRun: *dryRun}
-			if s.Client == register.ClaudeCode && s.Scope == "" {
+			if filepath.Base(s.Config) == ".claude.json" && s.Scope == "" {
 				target.scope = "user"
 			}
 			switch {
