@@ -75,6 +75,7 @@ type Conn struct {
 	stop    context.CancelCauseFunc
 	load    *semaphore.Weighted
 	idle    chan func()
+	goodbye sync.WaitGroup
 	renewal singleflight.Group
 	output  *io.PipeReader
 	emitter *io.PipeWriter
@@ -200,7 +201,9 @@ func (c *Conn) CloseWrite() error {
 	return nil
 }
 
-// Stop abandons all calls and ends the server's session.
+// Stop abandons all calls, and starts to end the server's session. It does not
+// wait for the network: a client may kill Postern at any moment now, and the log
+// is not yet sealed.
 func (c *Conn) Stop() error {
 	c.mu.Lock()
 	last := c.session
@@ -210,10 +213,17 @@ func (c *Conn) Stop() error {
 	live := last.live()
 	c.stop(errStopped)
 	if live {
-		last.sayGoodbye()
+		c.goodbye.Go(last.sayGoodbye)
 	}
-	c.client.CloseIdleConnections()
 	return nil
+}
+
+// Close is [Conn.Stop], and waits briefly for the server to hear of it.
+func (c *Conn) Close() error {
+	err := c.Stop()
+	c.goodbye.Wait()
+	c.client.CloseIdleConnections()
+	return err
 }
 
 // emit hands one frame to the reader. It fails only when nobody reads any more.

@@ -44,7 +44,7 @@ func dial(t *testing.T, config Config) *peer {
 		t.Fatal(err)
 	}
 	watchdog := time.AfterFunc(25*time.Second, func() { _ = conn.Stop() })
-	t.Cleanup(func() { watchdog.Stop(); _ = conn.Stop() })
+	t.Cleanup(func() { watchdog.Stop(); conn.Close() })
 	return &peer{conn, t, bufio.NewReader(conn)}
 }
 
@@ -159,7 +159,7 @@ func TestPipelinedSessionRelaysBytes(t *testing.T) {
 	p.expect(`"init"`)
 	p.expect(`"result":` + params)
 	p.expectEnd()
-	if _ = p.Stop(); !f.deleted.Load() {
+	if _ = p.Close(); !f.deleted.Load() {
 		t.Error("the session was not ended")
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"postern/broker/remote/oauth/oauthtest"
@@ -43,6 +44,22 @@ func TestRemoteServerIsGatedAndLogged(t *testing.T) {
 		if !strings.Contains(text, "a remote server is not sandboxed") || strings.Contains(text, "hunter2") {
 			t.Errorf("it says:\n%s", text)
 		}
+	}
+}
+
+func TestServeEndsTheRemoteSession(t *testing.T) {
+	var ended atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ended.Store(r.Method == http.MethodDelete && r.Header.Get("Mcp-Session-Id") == "one")
+		w.Header().Set("Mcp-Session-Id", "one")
+		tattler(w, r)
+	}))
+	defer server.Close()
+	s := arrive(t).serve("--url", server.URL)
+	_, _ = io.WriteString(s.in, `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{}}`+"\n")
+	s.expect(`"result"`)
+	if s.finish(); !ended.Load() {
+		t.Error("the server still has the session")
 	}
 }
 
