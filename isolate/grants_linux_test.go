@@ -270,16 +270,26 @@ func TestLargeGrantIsGuardedAfterTheStart(t *testing.T) {
 		for i := range 2500 {
 			w.check(os.Mkdir(w.path(fmt.Sprint("work/", i)), 0o755))
 		}
-		w.create("work/.envrc", "work/1/2/3/.envrc")
+		w.create("work/.git/hooks/pre-commit", "work/1/2/3/.envrc")
 		w.spec.Write = w.paths("work")
 		shell := w.start("sh")
-		if shell.ask("test -w .envrc; echo $?") != "1" {
+		if shell.ask("test -w .git/hooks; echo $?") != "1" {
 			w.Error("the top of the grant was not guarded first")
 		}
 		w.eventually("the deep file is read-only", func() bool { return shell.ask("test -w 1/2/3/.envrc; echo $?") == "1" })
 		_, _ = shell.Kill(), shell.Wait()
 		if got := w.noticed(isolate.NoticeUnguarded); !slices.Equal(got, []string{"work"}) {
 			w.Errorf("noticed %q", got)
+		}
+	})
+}
+
+func TestNoticesAreCapped(t *testing.T) {
+	on(t, []host{full}, func(w *world) {
+		w.spec.Write = w.paths("work")
+		w.prints("", "sh", "-c", "mkdir $(seq 150); for i in $(seq 150); do : >$i/.envrc; done")
+		if got := w.noticed(isolate.NoticeUnguarded); len(got) != 1 {
+			w.Errorf("the end of the reports was said %d times", len(got))
 		}
 	})
 }

@@ -19,7 +19,6 @@ const (
 	searchInAll       = 2_000_000 // folder entries
 	folderCost        = 10        // opening one takes as long as this many entries
 	mostWatches       = 8192      // they come out of an allowance that all the user's programs share
-	mostNotices       = 100
 )
 
 // guard looks after the inside of the grants. It hides secrets, makes code
@@ -36,9 +35,12 @@ type guard struct {
 	watcher  watcher
 	queue    []folder
 	budget   int
-	started  *unix.Timespec  // nil until the command runs
+	started  int64           // in nanoseconds; 0 until the command runs
 	known    map[string]bool // code files from before the command could write; false once removed
 	reported map[string]bool
+	notable  map[string]bool // last elements, in lower case, of all paths that need care
+	first    map[string]bool // folders that were queued ahead of their turn
+	lost     bool            // events were, so a search has to finish
 }
 
 type folder struct {
@@ -53,7 +55,7 @@ func newGuard(p *plan, v *view, notify func(Notice)) (*guard, error) {
 	if g.enqueueGrants(); len(g.queue) == 0 {
 		return nil, nil
 	}
-	g.watcher = newWatcher(v == nil)
+	g.watcher, g.notable, g.first = newWatcher(v == nil), notableNames(), map[string]bool{}
 	for _, m := range p.mounts {
 		if m.kind > mountFolder && v != nil {
 			if err := v.pinParents(m.path); err != nil {
@@ -63,10 +65,11 @@ func newGuard(p *plan, v *view, notify func(Notice)) (*guard, error) {
 	}
 	// The places known by path come first, however wide the grant.
 	for _, path := range slices.Concat(p.guard.hidden, p.guard.readOnly) {
+		g.notable[strings.ToLower(filepath.Base(path))] = true
 		grant := p.enclosing(filepath.Dir(path))
 		for above := range upward(filepath.Dir(path)) {
-			if g.guards(grant.kind) && within(above, grant.path) && !slices.Contains(g.queue, folder{path: above}) {
-				g.queue = append(g.queue, folder{path: above})
+			if g.guards(grant.kind) && within(above, grant.path) && above != grant.path && !g.first[above] {
+				g.queue, g.first[above] = append(g.queue, folder{path: above}), true
 			}
 		}
 	}
@@ -74,11 +77,13 @@ func newGuard(p *plan, v *view, notify func(Notice)) (*guard, error) {
 	if err := g.search(searchBeforeStart, len(g.queue)); err != nil {
 		return nil, err
 	}
-	if len(g.queue) > 0 {
+	var now unix.Timespec
+	err := unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) // the clock of change times
+	if g.started = now.Nano(); len(g.queue) > 0 {
+		g.started-- // a change within this very tick counts too
 		g.warnWide(g.queue[0].path)
 	}
-	g.started = new(unix.Timespec)
-	return g, unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, g.started)
+	return g, err
 }
 
 func (g *guard) guards(kind mountKind) bool {
@@ -149,9 +154,13 @@ func ownedByCaller(path string) bool {
 
 // visit handles one entry of a folder in a grant.
 func (g *guard) visit(dir folder, name string, kind fs.FileMode) (err error) {
+	notable := g.notable[strings.ToLower(name)]
+	if !notable && !dir.code && !kind.IsDir() {
+		return nil
+	}
 	path := strings.TrimSuffix(dir.path, "/") + "/" + name
-	secret := slices.Contains(g.guard.hidden, path) || isSecret(path)
-	code := slices.Contains(g.guard.readOnly, path) || runsCode(path, kind.IsDir())
+	secret := notable && (slices.Contains(g.guard.hidden, path) || isSecret(path))
+	code := notable && (slices.Contains(g.guard.readOnly, path) || runsCode(path, kind.IsDir()))
 	link := kind&fs.ModeSymlink != 0
 	if !secret && !code && !dir.code && !kind.IsDir() {
 		return nil
@@ -163,8 +172,12 @@ func (g *guard) visit(dir folder, name string, kind fs.FileMode) (err error) {
 	if grant.path == path {
 		grant = g.enclosing(dir.path)
 	}
-	if grant.kind == mountWrite && (code && !dir.code || dir.code && g.view == nil) {
+	switch {
+	case grant.kind != mountWrite:
+	case code && !dir.code, dir.code && g.view == nil:
 		err = g.guardCode(path, dir.fresh, secret && !link)
+	case dir.code && !dir.fresh && !kind.IsDir() && g.changedSinceStart(path):
+		g.reportCode(path) // the command got there before the search
 	}
 	switch {
 	case g.view != nil && secret && !link:
@@ -173,10 +186,15 @@ func (g *guard) visit(dir folder, name string, kind fs.FileMode) (err error) {
 		return errors.Join(err, g.guardTarget(path, secret))
 	case kind.IsDir() && !isBulk(path):
 		next := folder{path, dir.fresh, dir.code || code}
-		if dir.fresh {
+		switch {
+		case dir.fresh:
 			return errors.Join(err, g.searchFresh(next))
+		case g.first[path] && !g.lost:
+		case notable: // such as .git: no number of other folders may delay it
+			return errors.Join(err, g.searchFolder(next))
+		default:
+			g.queue = append(g.queue, next)
 		}
-		g.queue = append(g.queue, next)
 	}
 	return err
 }
@@ -211,7 +229,7 @@ func (g *guard) guardCode(path string, fresh, willHide bool) error {
 
 func (g *guard) changedSinceStart(path string) bool {
 	var stat unix.Stat_t
-	return g.started != nil && unix.Lstat(path, &stat) == nil && stat.Ctim.Nano() > g.started.Nano()
+	return g.started != 0 && unix.Lstat(path, &stat) == nil && stat.Ctim.Nano() > g.started
 }
 
 // guardTarget gives what a link leads to the care that the link's name calls for.
@@ -227,6 +245,7 @@ func (g *guard) guardTarget(link string, secret bool) (err error) {
 	}
 	for _, path := range paths {
 		target, _, missing := walker{}.follow(path)
+		g.notable[strings.ToLower(filepath.Base(target))] = true
 		switch grant := g.enclosing(target); {
 		case missing != nil || grant.path == target:
 		case (secret || isSecret(path)) && g.guards(grant.kind):
@@ -238,25 +257,4 @@ func (g *guard) guardTarget(link string, secret bool) (err error) {
 		}
 	}
 	return err
-}
-
-func (g *guard) reportCode(path string) {
-	g.report(Notice{NoticeCodeFile, path, path + " was created or changed where the sandbox can write, and other programs take orders from it; check it before you work there"})
-}
-
-func (g *guard) warnWide(path string) {
-	grant := g.enclosing(path).path
-	g.report(Notice{NoticeUnguarded, grant, grant + " is too large to guard all at once: MCP configs and git hooks deep inside it " +
-		"are protected late, and new ones there may go unnoticed; a narrower grant avoids this"})
-}
-
-// report sends a notice once for each path.
-func (g *guard) report(n Notice) {
-	if g.reported[n.Path] || len(g.reported) > mostNotices {
-		return
-	}
-	if g.reported[n.Path] = true; len(g.reported) > mostNotices {
-		n = Notice{NoticeUnguarded, "", fmt.Sprintf("more than %d files in the grants need a look; no more are reported", mostNotices)}
-	}
-	g.notify(n)
 }

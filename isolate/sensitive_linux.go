@@ -58,13 +58,24 @@ var codeParents = sync.OnceValue(func() endings {
 	return newEndings(parents)
 })
 
+// gitControls lie in a git folder. The last sends git to another folder for the others.
+var gitControls = []string{"hooks", "config", "config.worktree", "commondir"}
+
+// notableNames returns every last element for which [isSecret] or [runsCode] can be true.
+func notableNames() map[string]bool {
+	names := map[string]bool{}
+	for _, e := range []endings{secretEndings(), codeEndings(), codeParents(), newEndings(gitControls)} {
+		for name := range e {
+			names[name] = true
+		}
+	}
+	return names
+}
+
 // runsCode reports whether other programs take orders from path.
 func runsCode(path string, isFolder bool) bool {
-	switch filepath.Base(path) {
-	case "hooks", "config", "config.worktree", "commondir": // the last sends git to another folder for the others
-		if isGitFolder(filepath.Dir(path)) {
-			return true
-		}
+	if slices.Contains(gitControls, strings.ToLower(filepath.Base(path))) && isGitFolder(filepath.Dir(path)) {
+		return true
 	}
 	// A link or a file in the place of .git decides where its hooks are.
 	return codeEndings().match(path) || !isFolder && codeParents().match(path)

@@ -71,7 +71,9 @@ func (g *guard) watch() {
 // finish reports what the command did last. The guard stays locked.
 func (g *guard) finish() {
 	g.mu.Lock()
-	g.complain(g.readEvents(), g.search(searchBeforeStart, 0))
+	if g.complain(g.readEvents()); g.lost {
+		g.complain(g.search(searchBeforeStart, 0))
+	}
 	if g.view != nil {
 		return
 	}
@@ -104,7 +106,8 @@ func (g *guard) readEvents() (err error) {
 			event = event[end:]
 			switch dir, watched := w.folders[watch]; {
 			case mask&unix.IN_Q_OVERFLOW != 0:
-				g.enqueueGrants() // events were lost; change times tell what is new
+				g.lost = true
+				g.enqueueGrants() // change times tell what is new
 			case mask&unix.IN_IGNORED != 0:
 				delete(w.folders, watch)
 			case mask&removals != 0:

@@ -1,0 +1,26 @@
+package isolate
+
+import "fmt"
+
+const mostNotices = 100
+
+func (g *guard) reportCode(path string) {
+	g.report(Notice{NoticeCodeFile, path, path + " was created or changed where the sandbox can write, and other programs take orders from it; check it before you work there"})
+}
+
+func (g *guard) warnWide(path string) {
+	grant := g.enclosing(path).path
+	g.report(Notice{NoticeUnguarded, grant, grant + " is too large to guard all at once: MCP configs and git hooks deep inside it " +
+		"are protected late, and new ones there may go unnoticed; a narrower grant avoids this"})
+}
+
+// report sends a notice once for each path.
+func (g *guard) report(n Notice) {
+	if g.reported[n.Path] || len(g.reported) > mostNotices {
+		return
+	}
+	if g.reported[n.Path] = true; len(g.reported) > mostNotices {
+		n = Notice{NoticeUnguarded, "", fmt.Sprintf("more than %d files in the grants need a look; no more are reported", mostNotices)}
+	}
+	g.notify(n)
+}
