@@ -40,6 +40,9 @@ func OpenTable(data []byte, count int) *Table {
 }
 
 func take[T uint32 | uint64 | Window](data []byte, n int) (values []T, rest []byte) {
+	if n == 0 {
+		return nil, data // There may be no room for even one to point at.
+	}
 	rest = data[n*int(unsafe.Sizeof(*new(T))):]
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), n), rest
 }
