@@ -17,18 +17,22 @@ import (
 // saveDelay keeps writes off the path of a refusal, and bounds their rate.
 const saveDelay = 250 * time.Millisecond
 
+// maxNotes keeps a server from filling stderr through Postern.
+const maxNotes = 10
+
 // Tracker follows the denials of one running server. It is safe for concurrent use.
 type Tracker struct {
 	dir    state.Dir
 	server string // empty: a command with no name, for which nothing is saved
 	note   func(string)
 
-	mu       sync.Mutex
-	refusals []refusal // the newest first, each host once
-	noted    int
-	unsaved  []Denial
-	timer    *time.Timer
-	saving   sync.Mutex
+	mu          sync.Mutex
+	refusals    []refusal // the newest first, each host once
+	unreachable []string  // hosts that were noted
+	noted       int
+	unsaved     []Denial
+	timer       *time.Timer
+	saving      sync.Mutex
 }
 
 type refusal struct {
@@ -43,7 +47,6 @@ func Track(dir state.Dir, server string, note func(string)) *Tracker {
 
 // Refused is for [egress.Config].
 func (t *Tracker) Refused(event egress.Event) {
-	const maxNotes = 10
 	t.mu.Lock()
 	known := len(t.refusals)
 	t.refusals = slices.DeleteFunc(t.refusals, func(r refusal) bool { return r.Event == event })
@@ -58,6 +61,20 @@ func (t *Tracker) Refused(event egress.Event) {
 	}
 	if isNew {
 		t.note("refused " + t.describe([]egress.Event{event}))
+	}
+}
+
+// Unreachable tells the user why a granted host gave the server only a reset.
+func (t *Tracker) Unreachable(event egress.Event) {
+	note := fmt.Sprintf("cannot reach %s: %s", event.Host, event.Detail)
+	t.mu.Lock()
+	isNew := len(t.unreachable) < maxNotes && !slices.Contains(t.unreachable, event.Host)
+	if isNew {
+		t.unreachable = append(t.unreachable, event.Host)
+	}
+	t.mu.Unlock()
+	if isNew {
+		t.note(note)
 	}
 }
 

@@ -94,7 +94,11 @@ func (c *Command) Start(ctx context.Context, config Config) (*Box, error) {
 
 	gate := egress.Config{
 		Hosts: hosts, Publish: config.Publish, Env: c.env, Refused: box.denials.Refused,
-		Record: func(event egress.Event) { config.Record(auditEvent("", event)) },
+		Record: func(event egress.Event) {
+			if config.Record(auditEvent("", event)); event.Kind == egress.Failed {
+				box.denials.Unreachable(event)
+			}
+		},
 	}
 	if !sandboxed(c.mode) {
 		gate.Publish = nil // The command's ports are the host's already.

@@ -1,10 +1,7 @@
 package main
 
 import (
-	"errors"
-	"math"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -22,7 +19,7 @@ type sandboxFlags struct {
 	publish, fetchHosts []string
 	refresh             bool
 	processes, files    uint32
-	memory, tmp         byteSize
+	memory, tmp         cli.ByteSize
 }
 
 func (f *sandboxFlags) add(cmd *cobra.Command) {
@@ -36,7 +33,7 @@ func (f *sandboxFlags) add(cmd *cobra.Command) {
 	flags.Uint32Var(&f.processes, "max-processes", 0, "allow at most `N` processes and threads (default "+strconv.Itoa(isolate.DefaultProcesses)+")")
 	flags.Uint32Var(&f.files, "max-open-files", 0, "allow each process at most `N` open files (default "+strconv.Itoa(isolate.DefaultOpenFiles)+")")
 	flags.Var(&f.memory, "max-memory", "allow at most `SIZE` of memory, such as 2G (default: half of this machine's)")
-	flags.Var(&f.tmp, "max-tmp", "let /tmp hold at most `SIZE` (default "+new(byteSize(isolate.DefaultTmp)).String()+")")
+	flags.Var(&f.tmp, "max-tmp", "let /tmp hold at most `SIZE` (default "+new(cli.ByteSize(isolate.DefaultTmp)).String()+")")
 }
 
 // apply puts the flags into config, or returns a usage error.
@@ -57,33 +54,4 @@ func (f *sandboxFlags) apply(config *launch.Config) error {
 		return cli.Usagef("--allow-fetch-host: %w", err)
 	}
 	return f.check()
-}
-
-// byteSize is a flag such as 512M or 1.5GiB. Every unit is a power of 1024.
-type byteSize int64
-
-const sizeUnits = "KMGT"
-
-func (s *byteSize) Type() string { return "size" }
-
-func (s *byteSize) Set(text string) error {
-	number := strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(text), "B"), "I")
-	scale := 1.0
-	if i := len(number) - 1; i > 0 && strings.IndexByte(sizeUnits, number[i]) >= 0 {
-		number, scale = number[:i], math.Pow(1024, float64(1+strings.IndexByte(sizeUnits, number[i])))
-	}
-	value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if value *= scale; err != nil || !(1<<20 <= value && value <= 1<<60) {
-		return errors.New("write a size of at least 1M, such as 512M or 2G")
-	}
-	*s = byteSize(value)
-	return nil
-}
-
-func (s *byteSize) String() string {
-	value, unit := int64(*s), ""
-	for i := 0; value != 0 && value%1024 == 0 && i < len(sizeUnits); i++ {
-		value, unit = value/1024, sizeUnits[i:i+1]
-	}
-	return strconv.FormatInt(value, 10) + unit
 }

@@ -73,6 +73,8 @@ func (c *confined) finish(t *testing.T) string {
 	t.Helper()
 	_ = c.Wait() // The output tells.
 	c.gate.Close()
+	c.mu.Lock() // The lookups so far are the test's to read from here on.
+	defer c.mu.Unlock()
 	text, err := os.ReadFile(c.output.Name())
 	must(t, err)
 	return strings.TrimSpace(string(text))

@@ -29,9 +29,10 @@ type fetch struct {
 	again bool   // the server may have run before
 	plan  *plan
 
-	tier    isolate.Tier // once a step has started
-	mu      sync.Mutex
-	refused []string // grants that were lacking
+	tier        isolate.Tier // once a step has started
+	mu          sync.Mutex
+	refused     []string // grants that were lacking
+	unreachable string   // the last granted host that was, and why
 }
 
 func (f *fetch) home() string { return filepath.Join(f.dir, "home") }
@@ -85,10 +86,20 @@ func (f *fetch) advice() error {
 		advice = "The fetch may reach only the registry. To allow what it was refused, add --allow-fetch-host " +
 			strings.Join(f.refused, " --allow-fetch-host ") + "\n" + advice
 	}
-	if advice == "" {
+	if advice = strings.TrimSpace(f.unreachable + "\n" + advice); advice == "" {
 		return nil
 	}
-	return errors.New(strings.TrimSpace(advice))
+	return errors.New(advice)
+}
+
+// record keeps the cause of a failed connection, which the installer sees only as a reset.
+func (f *fetch) record(event egress.Event) {
+	if event.Kind == egress.Failed && event.Detail != "" {
+		f.unreachable = fmt.Sprintf("Postern could not reach %s: %s", event.Host, event.Detail)
+	}
+	if f.Record != nil {
+		f.Record(event)
+	}
 }
 
 func (f *fetch) noteRefusal(event egress.Event) {
@@ -107,7 +118,7 @@ func (f *fetch) runStep(ctx context.Context, step step) error {
 		return err
 	}
 	proxy := environ.Set(egress.ProxyVariables(f.Env), f.plan.proxy...)
-	gate, err := egress.New(egress.Config{Hosts: slices.Concat(f.plan.hosts, f.Hosts), Env: proxy, Record: f.Record, Refused: f.noteRefusal})
+	gate, err := egress.New(egress.Config{Hosts: slices.Concat(f.plan.hosts, f.Hosts), Env: proxy, Record: f.record, Refused: f.noteRefusal})
 	if err != nil {
 		return err
 	}

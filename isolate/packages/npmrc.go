@@ -99,6 +99,9 @@ func parseNPMRC(text string, env []string) npmSettings {
 			value = "true"
 		}
 		key, value = expandVariables(iniText(key), env), expandVariables(iniText(value), env)
+		if !npmCredential(key) {
+			key = strings.ToLower(key) // or a "Registry" would send the fetch to the public one
+		}
 		switch {
 		case key == "":
 		case strings.HasSuffix(key, "[]"):

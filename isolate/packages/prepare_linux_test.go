@@ -105,7 +105,9 @@ func TestVersionStaysUntilRefreshAndDataFollows(t *testing.T) {
 		t.Error("a file of the old version was taken for data")
 	}
 	index.Close()
-	u.failure(line)
+	if got := u.failure(line); !strings.Contains(got, "could not reach localhost") {
+		t.Error(got)
+	}
 	u.Refresh = false
 	u.expect(line, "2.0.0 xxxx --flag")
 }

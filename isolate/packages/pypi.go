@@ -73,9 +73,11 @@ func findPython(uv, version string, env []string) (string, error) {
 	var problem bytes.Buffer
 	find.Dir, find.Env, find.Stderr = "/", env, &problem
 	out, err := find.Output()
-	if err != nil {
-		return "", fmt.Errorf("uv finds no Python to run the package with: %s\nRun '%s' once",
-			cmp.Or(strings.TrimSpace(problem.String()), err.Error()), strings.TrimSpace("uv python install "+version))
+	if said := strings.TrimSpace(problem.String()); err != nil {
+		if strings.Contains(said, "No interpreter found") {
+			said += "\nRun '" + strings.TrimSpace("uv python install "+version) + "' once"
+		}
+		return "", fmt.Errorf("uv cannot choose a Python: %s", cmp.Or(said, err.Error()))
 	}
 	return filepath.EvalSymlinks(strings.TrimSpace(string(out)))
 }

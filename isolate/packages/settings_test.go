@@ -25,7 +25,7 @@ func TestNPMRCAsPeopleSaveIt(t *testing.T) {
 	}
 	for _, text := range []string{
 		clean, "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), "\xff\xfe" + string(utf16),
-		"# mine\n\n registry = \"https://u:${P}@r.test/npm/\"\n@org:registry = http://o.test:81 ; ours\nhttps-proxy='http://proxy.test'",
+		"# mine\n\n Registry = \"https://u:${P}@r.test/npm/\"\n@org:registry = http://o.test:81 ; ours\nhttps-proxy='http://proxy.test'",
 	} {
 		home := t.TempDir()
 		if err := os.WriteFile(filepath.Join(home, ".npmrc"), []byte(text), 0o600); err != nil {
