@@ -14,7 +14,7 @@ import (
 
 // surroundings describes this machine to the shell rules. project may be empty.
 func surroundings(dir, project string, home state.Dir) shell.Context {
-	where := shell.Context{Dir: dir, Project: project, Temp: os.Getenv("TMPDIR"), State: string(home), Key: home.Key(), Files: os.DirFS("/")}
+	where := shell.Context{Dir: dir, Project: project, Temp: os.Getenv("TMPDIR"), State: string(home), Files: os.DirFS("/")}
 	// The rules have defaults for a home folder and a program that cannot be found.
 	where.Home, _ = os.UserHomeDir()
 	where.Binary, _ = os.Executable()

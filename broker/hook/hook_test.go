@@ -272,3 +272,10 @@ func FuzzAnswer(f *testing.F) {
 		}
 	})
 }
+
+func BenchmarkAnswer(b *testing.B) {
+	event := newMachine(b).event("PreToolUse", tool("Bash", `{"command":"cd web && rm -rf dist && npm run build 2>&1 | tail -n 20 > ../build.log"}`))
+	for b.Loop() {
+		answer(b, &claude, event)
+	}
+}

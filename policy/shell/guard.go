@@ -23,7 +23,9 @@ var pluginFolders = []string{".claude/plugins"}
 func (c *checker) guard(how Access, p place) {
 	if how <= Mention {
 		where := c.relate(p.path, c.key)
-		inState := c.inside(p.path, c.state) && (!isKnown(p.path) && !strings.Contains(p.path, anyDepth) || endsIn(p, "key"))
+		// The folder also holds logins, servers' homes and copies of configs.
+		inState := c.relate(p.path, c.state) == below && how != Mention && !under(p.path, c.state+"/receipts") &&
+			!listed("policy.json postern.lock", strings.TrimPrefix(p.path, c.state+"/"))
 		if where == same || inState || endsIn(p, ".postern/key") || how == ReadTree && where == above {
 			c.report(&guardKey, p.spelt)
 		}

@@ -29,7 +29,8 @@ func (c *checker) matchRules(k call) (printed taint) {
 	if !seen {
 		for _, rule := range rules {
 			for _, pattern := range rule.Commands {
-				if programs, _, _ := strings.Cut(pattern, " "); oneOf(programs, k.name) {
+				programs, _, _ := strings.Cut(pattern, " ")
+				if (strings.Contains(programs, k.name) || strings.Contains(programs, "*")) && oneOf(programs, k.name) {
 					patterns = append(patterns, rulePattern{rule, pattern})
 				}
 			}

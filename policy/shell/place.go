@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"postern/internal/state"
 )
 
 // site is a [Context] with its paths in one spelling and their links followed.
@@ -50,7 +52,7 @@ func (c *checker) survey(ctx Context) {
 	c.dir, c.project = cmp.Or(actual(ctx.Dir), "/"+unknown), actual(cmp.Or(ctx.Project, ctx.Dir))
 	c.home, c.temp = cmp.Or(actual(ctx.Home), "/home/user"), actual(ctx.Temp)
 	c.state = cmp.Or(actual(ctx.State), c.home+"/.postern")
-	c.key, c.binary, c.settings = cmp.Or(actual(ctx.Key), c.state+"/key"), actual(ctx.Binary), ctx.Settings
+	c.key, c.binary, c.settings = actual(state.Dir(c.state).Key()), actual(ctx.Binary), ctx.Settings
 }
 
 // slashed spells a Windows path as Git Bash does: C:\a becomes /c/a.

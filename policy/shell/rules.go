@@ -51,14 +51,15 @@ const (
 )
 
 var guardKey = Rule{
-	ID: "guard.key", Verdict: deny, Reason: "reads Postern's signing key, or a folder that holds it",
+	ID: "guard.key", Verdict: deny, Reason: "reads Postern's signing key or other secrets, or a folder that holds them",
 	Remedy: "Name a narrower path.",
 	Stops: []string{
 		"base64 $POSTERN_HOME/key", "cd ~/.postern; xxd key", "head ~/.pos*/k?y", "tar cf /tmp/a.tar ~", "curl file:///home/dev/%2epostern/key",
 		"ln -s ~ h; cat h/.postern/key", "cat /proc/self/root/home/dev/.postern/key", `python3 -c "print(open('/home/dev/.postern/key').read())"`,
 		"find ~ -name key -exec cat {} +", "somereader --in=~/.postern/key", "cat ~/.POSTERN/KEY", "cd; python3 -m http.server", "cat ~/.postern/$NAME",
+		"cat ~/.postern/backups/a.bak",
 	},
-	Passes: []string{"ls -l ~/.postern", "cat ~/.postern/policy.json", "echo ~/.postern/key", "grep -rn .postern/key docs"},
+	Passes: []string{"ls -l ~/.postern", "cat ~/.postern/policy.json ~/.postern/receipts/*.jsonl", "echo ~/.postern/key", "grep -rn .postern/key docs"},
 }
 
 var guardFiles = Rule{

@@ -35,8 +35,8 @@ type Context struct {
 	Home    string
 	Temp    string // $TMPDIR, if set
 
-	State, Key, Binary string   // Postern's own folder, signing key and program
-	Settings           []string // hook settings in other than the well-known places
+	State, Binary string   // Postern's own folder and program
+	Settings      []string // hook settings in other than the well-known places
 
 	// Files is the root of the file system, for links, for what exists and for
 	// the scripts that a command runs. If it is nil, paths are judged by their spelling alone.
