@@ -24,7 +24,7 @@ func (w *writer) writeLate() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.timerSet = false
-	if w.fatal == nil && len(w.queue)+len(w.out) > 0 && (w.busy || w.flush(false) != nil) {
+	if w.fatal == nil && (w.busy || len(w.queue)+len(w.out) > 0 && w.flush(false) != nil) {
 		w.writeSoon()
 	}
 }
