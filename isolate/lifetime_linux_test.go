@@ -137,8 +137,8 @@ func TestWeakerIsNeverSilent(t *testing.T) {
 func TestHostsThatForbidNamespaces(t *testing.T) {
 	bwrap := testkit.Need(t, "bwrap")
 	for step, options := range map[string][]string{
-		"no space left":  {"--disable-userns"},
-		"mounting /proc": {"--ro-bind", "/dev/null", "/proc/version", "--uid", "1000"},
+		"limit is reached": {"--disable-userns"},
+		"mounting /proc":   {"--ro-bind", "/dev/null", "/proc/version", "--uid", "1000"},
 	} {
 		on(t, []host{full}, func(w *world) {
 			cmd := w.caller(probe("read", w.path("home/notes.txt"))...)

@@ -24,11 +24,14 @@ func spawnInNamespaces() (*Process, error) {
 			unix.CAP_SYS_ADMIN, unix.CAP_SETPCAP, unix.CAP_SYS_PTRACE, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_NET_RAW,
 		},
 	})
-	// A passing shortage is no reason to settle for less.
-	if err != nil && !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.ENOMEM) && !errors.Is(err, unix.EMFILE) {
-		return nil, unsupportedError{errors.Unwrap(err)}
+	switch errno, _ := errors.AsType[unix.Errno](err); errno {
+	case 0, unix.EAGAIN, unix.ENOMEM, unix.EMFILE, unix.ENFILE:
+		return p, err // a passing shortage is no reason to settle for less
+	case unix.ENOSPC:
+		return nil, unsupportedError{errors.New("their limit is reached")}
+	default:
+		return nil, unsupportedError{errno}
 	}
-	return p, err
 }
 
 // spare waits for the init that Preheat has started, and returns it.
