@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -75,18 +74,9 @@ func (e *exchange) answer(input io.Reader) reply {
 		go contain(e.timeout, e.key) //nolint:errcheck // a head start only: record meets the same error
 	}
 	e.locate()
-	if noState == nil {
-		// A policy with a fault still comes back, and the gate deals with it.
-		e.live, noState = contain(e.timeout, func() (*policy.Live, error) {
-			live, err := policy.Open(policy.Sources{State: e.state, ProjectDir: cmp.Or(e.project, e.dir)})
-			if live != nil {
-				return live, nil
-			}
-			return nil, err
-		})
-	}
-	if e.live != nil {
-		e.policy, _ = e.live.Current()
+	noPolicy := noState
+	if noPolicy == nil {
+		noPolicy = e.openPolicy()
 	}
 	switch stage {
 	case after:
@@ -95,8 +85,21 @@ func (e *exchange) answer(input io.Reader) reply {
 		e.note(e.record(func(log *audit.Log) error { _, err := log.Seal("session ended"); return err }))
 		return reply{}
 	}
-	d := e.decide(fault, noState)
+	d := e.decide(fault, noPolicy)
 	return e.agent.verdict(e.call.Event, d.Verdict.String(), termtext.Line(d.Message()))
+}
+
+// openPolicy fails only if there is no policy at all. One with a fault still
+// comes back, and the gate deals with it.
+func (e *exchange) openPolicy() (err error) {
+	e.live, err = contain(e.timeout, func() (*policy.Live, error) {
+		return policy.Open(policy.Sources{State: e.state, ProjectDir: cmp.Or(e.project, e.dir)})
+	})
+	if e.live == nil {
+		return err
+	}
+	e.policy, _ = e.live.Current()
+	return nil
 }
 
 // locate finds the working folder, and the project if the agent says where it is.
@@ -167,28 +170,6 @@ func (e *exchange) judge(action policy.Action, askHere bool) policy.Decision {
 	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
 	defer cancel()
 	return g.Ask(ctx, action, d, gate.Asker{})
-}
-
-// failure is the verdict on a call that could not be judged or recorded. p is
-// nil if not even the policy is known.
-func failure(p *policy.Policy, err error) policy.Decision {
-	d := policy.Decision{
-		Verdict: policy.Ask, Rule: "hook.failure", Reason: "The check failed: " + termtext.Clip(err.Error(), 300) + ".",
-		Remedy: "If this goes on, run 'postern doctor'.",
-	}
-	if p != nil {
-		d.Verdict = p.FailMode
-	}
-	return d
-}
-
-// unaided is the verdict when the policy gave none: a failure never softens a finding.
-func unaided(p *policy.Policy, err error, findings []policy.Decision) policy.Decision {
-	d := failure(p, err)
-	for _, finding := range findings {
-		d = policy.Stricter(d, finding)
-	}
-	return d
 }
 
 func (e *exchange) entry(action policy.Action, d policy.Decision) audit.Decision {
@@ -266,31 +247,5 @@ func (e *exchange) redact(fault error) reply {
 func (e *exchange) note(err error) {
 	if err != nil {
 		e.warn(err)
-	}
-}
-
-// contain runs a step, and turns a panic or a hang into an error.
-func contain[T any](timeout time.Duration, step func() (T, error)) (T, error) {
-	type result struct {
-		value T
-		err   error
-	}
-	done := make(chan result, 1)
-	go func() {
-		var r result
-		defer func() {
-			if cause := recover(); cause != nil {
-				r.err = fmt.Errorf("internal error: %v", cause)
-			}
-			done <- r
-		}()
-		r.value, r.err = step()
-	}()
-	select {
-	case r := <-done:
-		return r.value, r.err
-	case <-time.After(timeout):
-		var none T
-		return none, fmt.Errorf("a step took longer than %v", timeout)
 	}
 }
