@@ -66,7 +66,7 @@ func (pypi) plan(r *Request, env []string, target, cache string) (*plan, error) 
 // findPython asks uv on the host, where the user's interpreters are. No code of
 // a package or a project is involved.
 func findPython(uv, version string, env []string) (string, error) {
-	find := exec.Command(uv, "python", "find", "--system", "--no-project", "--no-python-downloads")
+	find := exec.Command(uv, "python", "find", "--system", "--no-project", "--no-python-downloads", "--no-cache")
 	if version != "" {
 		find.Args = append(find.Args, "--", version)
 	}
