@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"strconv"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -74,39 +72,4 @@ func resourceLimits(p *plan) []resourceLimit {
 		limit.Cur = limit.Max
 	}
 	return limits
-}
-
-// watchMemory holds the sandbox as a whole to the limit, shared mappings
-// included, where RLIMIT_DATA holds only each process's private memory.
-func (s *supervisor) watchMemory() {
-	measure := func(file string, keys ...string) (total int64, largest int) {
-		var most int64
-		for _, pid := range processIDs() {
-			if pid == os.Getpid() {
-				continue
-			}
-			used := procValues(procFile(pid, file), keys...) << 10
-			if total += used; used > most {
-				most, largest = used, pid
-			}
-		}
-		return total, largest
-	}
-	for range time.Tick(time.Second) {
-		debug.SetGCPercent(25) // or the init grows by this loop's garbage; any earlier, it slows the launch
-		// The quick count has forked pages several times; the slow one is exact.
-		if total, _ := measure("status", "RssAnon:", "RssShmem:", "VmSwap:"); total <= s.limits.Memory {
-			continue
-		}
-		for {
-			total, largest := measure("smaps_rollup", "Pss_Anon:", "Pss_Shmem:", "SwapPss:")
-			if total <= s.limits.Memory {
-				break
-			}
-			s.notify(Notice{Kind: NoticeMemory, Detail: fmt.Sprintf(
-				"the sandbox used %d MiB of memory, over its limit of %d MiB, so its largest process was ended", total>>20, s.limits.Memory>>20)})
-			_ = unix.Kill(largest, unix.SIGKILL)
-			time.Sleep(50 * time.Millisecond) // for its memory to be freed
-		}
-	}
 }
