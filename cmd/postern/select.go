@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"postern/audit"
+	"postern/cmd/internal/tripflags"
 	"postern/internal/cli"
 	"postern/internal/termtext"
 	"postern/spangate"
@@ -55,7 +56,7 @@ func (f *selectFlags) run(w io.Writer) error {
 	case f.budget < 1:
 		return cli.Usagef("--budget must be at least 1")
 	}
-	index, report, err := spangate.Open(spangate.Options{Index: f.index, Root: f.root, Symbols: runSymbols, Warn: noteIndex})
+	index, report, err := spangate.Open(spangate.Options{Index: f.index, Root: f.root, Symbols: runSymbols, Warn: tripflags.Note})
 	if err != nil {
 		return err
 	}

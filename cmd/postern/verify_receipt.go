@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"postern/audit"
+	"postern/cmd/internal/tripflags"
 	"postern/internal/cli"
 	"postern/internal/termtext"
 	"postern/internal/textfile"
@@ -42,7 +43,7 @@ func verifyReceipt(cmd *cobra.Command, path string, keys []audit.PublicKey, tip 
 	}
 	root, _ := cmd.Flags().GetString("root")
 	verdict := receiptVerdict{Status: "VERIFIED", File: path, Kind: "receipt"}
-	failure := verdict.check(receiptKeys(keys), root)
+	failure := verdict.check(tripflags.ReceiptKeys(keys), root)
 	if failure != nil {
 		verdict.Status, verdict.Reason = "FAILED", failure.Error()
 	}

@@ -16,14 +16,15 @@ import (
 
 // Flags arm the tripwire.
 type Flags struct {
-	cmd                  *cobra.Command
-	index, root, receipt string
-	spans, signers       []string
+	cmd            *cobra.Command
+	Index          string // the index file; empty if no tripwire was asked for
+	root, receipt  string
+	spans, signers []string
 }
 
 func Add(cmd *cobra.Command) *Flags {
 	f, flags := &Flags{cmd: cmd}, cmd.Flags()
-	flags.StringVar(&f.index, "index", "", "block messages that carry code from the repository indexed in `FILE`")
+	flags.StringVar(&f.Index, "index", "", "block messages that carry code from the repository indexed in `FILE`")
 	flags.StringVar(&f.root, "root", "", "the repository's `DIR` (default: the one that the index names)")
 	flags.StringArrayVar(&f.spans, "served-span", nil, "let the lines `FILE:START-END` pass the tripwire")
 	flags.StringVar(&f.receipt, "served", "", "let the spans of a `RECEIPT` pass the tripwire")
@@ -34,7 +35,7 @@ func Add(cmd *cobra.Command) *Flags {
 // Arm returns nil if no tripwire was asked for.
 func (f *Flags) Arm() (*spangate.Tripwire, error) {
 	// An empty value is most often a variable that was not set.
-	if f.index == "" {
+	if f.Index == "" {
 		for _, name := range []string{"index", "root", "served-span", "served", "served-pubkey"} {
 			if f.cmd.Flags().Changed(name) {
 				return nil, cli.Usagef("--%s needs an index: build one with 'postern index', and give it as --index FILE", name)
@@ -42,7 +43,7 @@ func (f *Flags) Arm() (*spangate.Tripwire, error) {
 		}
 		return nil, nil
 	}
-	config := spangate.Config{Options: spangate.Options{Index: f.index, Root: f.root, Warn: Note}}
+	config := spangate.Config{Options: spangate.Options{Index: f.Index, Root: f.root, Warn: Note}}
 	for _, text := range f.spans {
 		span, err := spangate.ParseSpan(text)
 		if err != nil {
