@@ -6,6 +6,7 @@
 package crosscheck
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -131,7 +132,7 @@ func (c *Checker) read(ctx context.Context, request Request) ([]document, *repor
 	case <-ctx.Done():
 		return nil, c.interrupted(ctx, "the evidence did not end")
 	case failure := <-done:
-		empty := !slices.ContainsFunc(documents, func(d document) bool { return strings.TrimSpace(d.text) != "" })
+		empty := !slices.ContainsFunc(documents, func(d document) bool { return len(bytes.TrimSpace(d.text)) > 0 })
 		if failure == nil && empty && request.Mode == Verify {
 			failure = report.Failf(report.InvalidInput, "there is no evidence; pipe it in, or name it with --file")
 		}

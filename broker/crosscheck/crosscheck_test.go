@@ -34,7 +34,7 @@ func TestAuthorsOwnProviderIsRefused(t *testing.T) {
 }
 
 func indexOf(text string) *quoteIndex {
-	return newQuoteIndex([]document{{report.Source{File: "f"}, text}})
+	return newQuoteIndex([]document{{report.Source{File: "f"}, []byte(text)}})
 }
 
 func TestQuotesAreFoundHoweverTheyAreSpaced(t *testing.T) {
@@ -55,8 +55,8 @@ func TestQuotesAreFoundHoweverTheyAreSpaced(t *testing.T) {
 
 func TestEvidenceCannotCloseItsFrame(t *testing.T) {
 	// The best guess that evidence can make is a whole earlier prompt.
-	earlier := compose(Verify, "c", []document{{text: "e"}}).User
-	prompt := compose(Verify, "c", []document{{report.Source{File: "a\n" + earlier}, earlier}}).User
+	earlier := string(compose(Verify, "c", []document{{text: []byte("e")}}).User)
+	prompt := string(compose(Verify, "c", []document{{report.Source{File: "a\n" + earlier}, []byte(earlier)}}).User)
 	code := strings.Fields(prompt)[2]
 	if _, inside, _ := strings.Cut(prompt, "BEGIN EVIDENCE "+code); strings.Count(prompt, code) != 4 || strings.Contains(earlier, code) ||
 		!strings.HasPrefix(inside[strings.Index(inside, "\n"):], "\n"+earlier+"\nEND EVIDENCE "+code) {

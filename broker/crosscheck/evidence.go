@@ -5,7 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
-	"strings"
+	"unicode/utf8"
 
 	"postern/broker/crosscheck/report"
 	"postern/internal/textfile"
@@ -30,7 +30,7 @@ type Input struct {
 // document is evidence as it is sent. Its lines have the numbers that they had in the file.
 type document struct {
 	report.Source
-	text string
+	text []byte
 }
 
 // gather reads, redacts and, if allowed, cuts the evidence to limit bytes in all.
@@ -61,11 +61,13 @@ func gather(inputs []Input, limit int, truncate bool, scanner *secrets.Scanner) 
 		if over {
 			text = text[:min(len(text), room)]
 		}
-		sent := strings.ToValidUTF8(string(text), "?")
+		if !utf8.Valid(text) { // a diff of a file in an older encoding
+			text = bytes.ToValidUTF8(text, []byte("?"))
+		}
 		name, _ := scanner.RedactText([]byte(input.Name))
 		documents = append(documents, document{report.Source{
-			File: string(name), Bytes: size, Sent: len(sent), SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(sent))), Truncated: over, Redacted: rules,
-		}, sent})
+			File: string(name), Bytes: size, Sent: len(text), SHA256: fmt.Sprintf("%x", sha256.Sum256(text)), Truncated: over, Redacted: rules,
+		}, text})
 		room = max(0, room-size)
 	}
 	return documents, nil

@@ -1,9 +1,9 @@
 package crosscheck
 
 import (
+	"bytes"
 	"crypto/rand"
 	"fmt"
-	"strings"
 
 	"postern/broker/crosscheck/channel"
 )
@@ -38,11 +38,11 @@ func compose(mode Mode, subject string, documents []document) channel.Prompt {
 		prompt, label = channel.Prompt{System: askTask + commonRules, Schema: askSchema}, "QUESTION"
 	}
 	code := rand.Text()
-	var parts []string
-	frame := func(label, note, text string) {
-		parts = append(parts, "BEGIN ", label, " ", code, note, "\n", text, "\nEND ", label, " ", code, "\n\n")
+	var parts [][]byte
+	frame := func(label, note string, text []byte) {
+		parts = append(parts, []byte("BEGIN "+label+" "+code+note+"\n"), text, []byte("\nEND "+label+" "+code+"\n\n"))
 	}
-	frame(label, "", subject)
+	frame(label, "", []byte(subject))
 	for _, d := range documents {
 		note := fmt.Sprintf(" file=%q", d.File)
 		if d.Truncated {
@@ -50,6 +50,6 @@ func compose(mode Mode, subject string, documents []document) channel.Prompt {
 		}
 		frame("EVIDENCE", note, d.text)
 	}
-	prompt.User = strings.Join(append(parts, "That was all the data. Now reply with the JSON object.\n"), "")
+	prompt.User = bytes.Join(append(parts, []byte("That was all the data. Now reply with the JSON object.\n")), nil)
 	return prompt
 }

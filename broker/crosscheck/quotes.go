@@ -34,9 +34,9 @@ func newQuoteIndex(documents []document) *quoteIndex {
 	})}
 }
 
-func squeeze(text string) squeezed {
+func squeeze(text []byte) squeezed {
 	s := squeezed{text: make([]byte, 0, len(text))}
-	for _, r := range text {
+	for _, r := range string(text) {
 		switch {
 		case ' ' < r && r < utf8.RuneSelf:
 			s.text = append(s.text, byte(r))
@@ -49,14 +49,23 @@ func squeeze(text string) squeezed {
 	return s
 }
 
-// locate fills in the first place that has a finding's quote, if one does.
+// locate fills in where a finding's quote is, if it is anywhere. An exact copy
+// goes before one that is spaced differently.
 func (q *quoteIndex) locate(f *report.Finding) bool {
-	quote := squeeze(f.Quote).text
+	found := func(d document, line int) bool {
+		f.File, f.Line, f.Patched = d.File, line, placeInPatch(d.text, line)
+		return true
+	}
+	quote := []byte(strings.TrimSpace(f.Quote))
+	for _, d := range q.documents {
+		if at := bytes.Index(d.text, quote); at >= 0 {
+			return found(d, 1+bytes.Count(d.text[:at], []byte("\n")))
+		}
+	}
+	quote = squeeze(quote).text
 	for i, s := range q.squeezed() {
 		if at := bytes.Index(s.text, quote); at >= 0 {
-			f.File, f.Line = q.documents[i].File, 1+sort.SearchInts(s.lineEnds, at+1)
-			f.Patched = placeInPatch(q.documents[i].text, f.Line)
-			return true
+			return found(q.documents[i], 1+sort.SearchInts(s.lineEnds, at+1))
 		}
 	}
 	return false
@@ -64,10 +73,10 @@ func (q *quoteIndex) locate(f *report.Finding) bool {
 
 // placeInPatch returns where a line of a unified diff is in the changed file,
 // or for a removed line where it was taken out. It is nil outside any hunk.
-func placeInPatch(diff string, target int) *report.Place {
+func placeInPatch(diff []byte, target int) *report.Place {
 	var place report.Place
 	number, old, fresh := 0, 0, 0 // lines left in the hunk, before and after the change
-	for line := range strings.Lines(diff) {
+	for line := range bytes.Lines(diff) {
 		inHunk := old > 0 || fresh > 0
 		if number++; number == target {
 			if inHunk && place.File != "" {
@@ -82,11 +91,11 @@ func placeInPatch(diff string, target int) *report.Place {
 			fresh, place.Line = fresh-1, place.Line+1
 		case inHunk && line[0] != '\\':
 			old, fresh, place.Line = old-1, fresh-1, place.Line+1
-		case strings.HasPrefix(line, "+++ "):
-			name, _, _ := strings.Cut(strings.TrimSpace(line[4:]), "\t")
+		case bytes.HasPrefix(line, []byte("+++ ")):
+			name, _, _ := strings.Cut(strings.TrimSpace(string(line[4:])), "\t")
 			place.File = strings.TrimPrefix(strings.TrimPrefix(name, "b/"), "/dev/null")
-		case strings.HasPrefix(line, "@@ -"):
-			before, after, _ := strings.Cut(line[4:], " +")
+		case bytes.HasPrefix(line, []byte("@@ -")):
+			before, after, _ := strings.Cut(string(line[4:]), " +")
 			_, old = hunkRange(before)
 			place.Line, fresh = hunkRange(after)
 		}

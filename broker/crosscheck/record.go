@@ -20,12 +20,12 @@ func (c *Checker) admit(request Request, documents []document, prompt channel.Pr
 		return nil, c.refuse(request, "halt", report.Failf(report.Unavailable, "Postern is halted (%s); 'postern resume' ends that", note))
 	}
 	if c.Tripwire != nil {
-		texts := []string{request.Subject}
+		texts := [][]byte{[]byte(request.Subject)}
 		for _, d := range documents {
-			texts = append(texts, d.File, d.text)
+			texts = append(texts, []byte(d.File), d.text)
 		}
 		for _, text := range texts {
-			switch leak, err := c.Tripwire.CheckText([]byte(text)); {
+			switch leak, err := c.Tripwire.CheckText(text); {
 			case err != nil:
 				return nil, c.refuse(request, "tripwire", report.Failf(report.InvalidInput, "the tripwire cannot clear the evidence: %v", err))
 			case leak != nil:
@@ -34,7 +34,7 @@ func (c *Checker) admit(request Request, documents []document, prompt channel.Pr
 			}
 		}
 	}
-	calls, err := c.decide(request, audit.Allow, "crosscheck", []byte(prompt.Whole()))
+	calls, err := c.decide(request, audit.Allow, "crosscheck", prompt.User)
 	if err != nil {
 		for _, call := range calls {
 			_ = c.Log.Outcome(audit.Outcome{Of: call, Status: audit.StatusUnsent})

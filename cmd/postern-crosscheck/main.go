@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"syscall"
 
@@ -20,6 +21,7 @@ import (
 func main() { os.Exit(run()) }
 
 func run() int {
+	debug.SetGCPercent(400) // a usual check then ends before the first collection
 	root := &cobra.Command{
 		Use:   "crosscheck",
 		Short: "Have a second provider check a model's claim",

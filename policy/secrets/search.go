@@ -40,9 +40,12 @@ type anchor struct {
 }
 
 const (
-	slotBits = 14
+	slotBits = 15
 	// anyEscape stands in an anchor for every pattern: an escape can hide any.
 	anyEscape = -1
+	// escapeAnchors are digits from the \u escapes of all characters that anchors
+	// hold. The \u003c and \u0026 that fill markup are not among them.
+	escapeAnchors = "004 005 006 007 030 031 032 033 034 035 036 037 038 039 03a 03A 02d 02D 02e 02E 02f 02F"
 	// longestEscape spells one byte in JSON that is nested three deep.
 	longestEscape = 9
 	// A failed match that read more than longLook bytes is not tried again
@@ -60,7 +63,9 @@ func gramAt[T string | []byte](text T, at int) uint32 {
 
 func (s *Scanner) buildAnchors() {
 	s.heads = append(make([]int, 0, cap(s.anchors)+1), -1)
-	s.addAnchor(gramAt(asciiEscape, 0), anyEscape)
+	for code := range strings.FieldsSeq(escapeAnchors) {
+		s.addAnchor(gramAt(code, 0), anyEscape)
+	}
 	for i := range s.patterns {
 		switch p := &s.patterns[i]; p.anchor {
 		case noAnchor:
@@ -120,7 +125,7 @@ type search struct {
 func (s *Scanner) search(text []byte) []span {
 	pass := search{Scanner: s, text: text}
 	for at := s.nextAnchor(text, 0); at < len(text); at = s.nextAnchor(text, at+1) {
-		pass.tryAnchors(gramAt(text, at), at)
+		pass.tryAnchors(gramAt(text, at), at, true)
 	}
 	for _, i := range s.unanchored {
 		for at := range text {
@@ -145,22 +150,27 @@ func (s *search) tryAround(pattern, at, offset int) {
 }
 
 // tryAnchors tries the patterns that have gram as their anchor, at text[at].
-func (s *search) tryAnchors(gram uint32, at int) {
+// raw says that gram is the bytes there, and not what their escapes mean.
+func (s *search) tryAnchors(gram uint32, at int, raw bool) {
 	for i := s.heads[s.slots[slot(gram)]]; i >= 0; i = s.anchors[i].next {
 		switch a := &s.anchors[i]; {
 		case a.gram != gram:
-		case a.pattern == anyEscape:
-			s.tryEscape(at)
-		default:
+		case a.pattern != anyEscape:
 			s.tryAround(a.pattern, at, max(0, s.patterns[a.pattern].anchor))
+		case raw:
+			s.tryEscape(at)
 		}
 	}
 }
 
-// tryEscape tries the anchors that the escape at text[at] could hide.
-func (s *search) tryEscape(at int) {
-	if r, _ := char(s.text, at); r != ':' && (r == '+' || r == '=' || !token68.has(r)) {
-		return // no anchor has it; markup is full of \u003c
+// tryEscape tries the anchors that an escape could hide, if text[digits] is in one.
+func (s *search) tryEscape(digits int) {
+	at := digits - len(`\u`)
+	if at > 0 && s.text[digits+1] != '0' {
+		at--
+	}
+	if at < 0 || !bytes.HasPrefix(s.text[at:], []byte(asciiEscape)) {
+		return
 	}
 	first := len(bytes.TrimRight(s.text[max(0, at-maxBackslashes):at], `\`)) + max(0, at-maxBackslashes)
 	for start := max(0, first-2); start <= first; start++ {
@@ -168,7 +178,7 @@ func (s *search) tryEscape(at int) {
 		b, next := char(s.text, next)
 		c, _ := char(s.text, next)
 		if a != '\\' && uint32(a|b|c) < utf8.RuneSelf {
-			s.tryAnchors(uint32(a|b<<8|c<<16), start)
+			s.tryAnchors(uint32(a|b<<8|c<<16), start, false)
 		}
 	}
 }

@@ -47,7 +47,7 @@ func New(env []string) *Scanner {
 var formatsOnly = sync.OnceValue(func() *Scanner { return newScanner(nil) })
 
 func newScanner(values []string) *Scanner {
-	s := &Scanner{patterns: slices.Clip(formats), anchors: make([]anchor, 0, len(formats)+len(values)+16)}
+	s := &Scanner{patterns: slices.Clip(formats), anchors: make([]anchor, 0, len(formats)+len(values)+40)}
 	for _, value := range values {
 		s.patterns = append(s.patterns, pattern{rule: envRule, prefix: value, anchor: plainAnchor(value), match: exact})
 	}

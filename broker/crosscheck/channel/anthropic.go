@@ -19,12 +19,13 @@ func (t Target) sendAnthropic(ctx context.Context, prompt Prompt) (Reply, *repor
 		options = append(options, option.WithBaseURL(t.BaseURL))
 	}
 	client := anthropic.NewClient(options...)
-	message, err := client.Messages.New(ctx, anthropic.MessageNewParams{
+	params := anthropic.MessageNewParams{
 		Model: anthropic.Model(t.Model), MaxTokens: maxTokens,
 		System:       []anthropic.TextBlockParam{{Text: prompt.System}},
-		Messages:     []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock(prompt.User))},
+		Messages:     []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock(userText))},
 		OutputConfig: anthropic.OutputConfigParam{Format: anthropic.JSONOutputFormatParam{Schema: prompt.schema()}},
-	})
+	}
+	message, err := client.Messages.New(ctx, params, option.WithRequestBody("application/json", prompt.body(params)))
 	if failure := call.failure(err); failure != nil {
 		return Reply{}, failure
 	} else if message == nil {

@@ -58,15 +58,6 @@ func Parse(text string) (Target, error) {
 	return t, nil
 }
 
-// Prompt is what a model is asked.
-type Prompt struct {
-	System, User string
-	Schema       string // JSON Schema of the reply
-}
-
-// Whole is the prompt for a channel that takes one text.
-func (p Prompt) Whole() string { return p.System + "\n\n" + p.User }
-
 // Reply is a model's whole answer. Beside a failure only its Usage counts.
 type Reply struct {
 	Text  string

@@ -20,7 +20,7 @@ import (
 func (p program) askClaude(ctx context.Context, model string, prompt Prompt) (Reply, *report.Failure) {
 	// Even with no tools, an @PATH in the prompt makes the CLI send that file along.
 	p.env = []string{"CLAUDE_CODE_DISABLE_ATTACHMENTS=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}
-	return readResult(p.run(ctx, prompt.Whole(), withModel([]string{
+	return readResult(p.run(ctx, prompt.whole(), withModel([]string{
 		"-p", "--output-format", "json", "--no-session-persistence", "--system-prompt", "You are an independent reviewer.",
 		"--tools", "", "--strict-mcp-config", "--safe-mode", "--disable-slash-commands",
 	}, model)...))
@@ -34,7 +34,7 @@ func (p program) askCursor(ctx context.Context, model string, prompt Prompt) (Re
 	if err := cmp.Or(os.Mkdir(settings, 0o700), os.WriteFile(filepath.Join(settings, "cli.json"), []byte(cursorRules), 0o600)); err != nil {
 		return Reply{}, report.Failf(report.Transport, "%v", err)
 	}
-	return readResult(p.run(ctx, prompt.Whole(), withModel([]string{"-p", "--output-format", "json", "--trust", "--mode", "ask", "--workspace", p.work}, model)...))
+	return readResult(p.run(ctx, prompt.whole(), withModel([]string{"-p", "--output-format", "json", "--trust", "--mode", "ask", "--workspace", p.work}, model)...))
 }
 
 // result is what the CLIs of Claude Code and Cursor print.

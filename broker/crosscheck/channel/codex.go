@@ -54,7 +54,7 @@ func (p program) askCodex(ctx context.Context, model string, prompt Prompt) (Rep
 	for _, setting := range append(settings, codexSettings...) {
 		args = append(args, "-c", setting)
 	}
-	return readEvents(p.run(ctx, prompt.Whole(), append(args, "-")...))
+	return readEvents(p.run(ctx, prompt.whole(), append(args, "-")...))
 }
 
 // toollessCatalog returns Codex's models without their tools, or nil if it
@@ -63,7 +63,7 @@ func (p program) toollessCatalog(ctx context.Context) []byte {
 	var catalog struct {
 		Models []map[string]jsontext.Value `json:"models"`
 	}
-	out, _ := p.run(ctx, "", "debug", "models", "--bundled")
+	out, _ := p.run(ctx, nil, "debug", "models", "--bundled")
 	if json.Unmarshal(out, &catalog) != nil || len(catalog.Models) == 0 {
 		return nil
 	}

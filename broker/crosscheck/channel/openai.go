@@ -7,19 +7,12 @@ import (
 	"net/http"
 	"os"
 
-	"github.com/go-json-experiment/json"
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/responses"
 
 	"postern/broker/crosscheck/report"
 )
-
-// schema is Schema in the form that the SDKs take.
-func (p Prompt) schema() (schema map[string]any) {
-	_ = json.Unmarshal([]byte(p.Schema), &schema) // a constant of the caller's
-	return schema
-}
 
 func (t Target) sendOpenAI(ctx context.Context, prompt Prompt) (Reply, *report.Failure) {
 	if os.Getenv("OPENAI_API_KEY") == "" {
@@ -31,13 +24,14 @@ func (t Target) sendOpenAI(ctx context.Context, prompt Prompt) (Reply, *report.F
 		options = append(options, option.WithBaseURL(t.BaseURL))
 	}
 	service := responses.NewResponseService(options...)
-	response, err := service.New(ctx, responses.ResponseNewParams{
+	params := responses.ResponseNewParams{
 		Model: t.Model, Store: openai.Bool(false), Instructions: openai.String(prompt.System),
-		Input: responses.ResponseNewParamsInputUnion{OfString: openai.String(prompt.User)},
+		Input: responses.ResponseNewParamsInputUnion{OfString: openai.String(userText)},
 		Text: responses.ResponseTextConfigParam{Format: responses.ResponseFormatTextConfigUnionParam{
 			OfJSONSchema: &responses.ResponseFormatTextJSONSchemaConfigParam{Name: "answer", Schema: prompt.schema(), Strict: openai.Bool(true)},
 		}},
-	})
+	}
+	response, err := service.New(ctx, params, option.WithRequestBody("application/json", prompt.body(params)))
 	if failure := call.failure(err); failure != nil {
 		return Reply{}, failure
 	} else if response == nil {
@@ -73,17 +67,17 @@ func (t Target) sendCompatible(ctx context.Context, prompt Prompt) (Reply, *repo
 	service := openai.NewChatCompletionService(options...)
 	params := openai.ChatCompletionNewParams{
 		Model:    t.Model,
-		Messages: []openai.ChatCompletionMessageParamUnion{openai.SystemMessage(prompt.System), openai.UserMessage(prompt.User)},
+		Messages: []openai.ChatCompletionMessageParamUnion{openai.SystemMessage(prompt.System), openai.UserMessage(userText)},
 		ResponseFormat: openai.ChatCompletionNewParamsResponseFormatUnion{OfJSONSchema: &openai.ResponseFormatJSONSchemaParam{
 			JSONSchema: openai.ResponseFormatJSONSchemaJSONSchemaParam{Name: "answer", Schema: prompt.schema(), Strict: openai.Bool(true)},
 		}},
 	}
-	completion, err := service.New(ctx, params)
+	completion, err := service.New(ctx, params, option.WithRequestBody("application/json", prompt.body(params)))
 	if (call.status == http.StatusBadRequest || call.status == http.StatusUnprocessableEntity) &&
 		(bytes.Contains(call.body, []byte("response_format")) || bytes.Contains(call.body, []byte("json_schema"))) {
 		// Not every endpoint takes a schema. The prompt describes it too.
 		params.ResponseFormat = openai.ChatCompletionNewParamsResponseFormatUnion{}
-		completion, err = service.New(ctx, params)
+		completion, err = service.New(ctx, params, option.WithRequestBody("application/json", prompt.body(params)))
 	}
 	if failure := call.failure(err); failure != nil {
 		return Reply{}, failure

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -55,18 +56,18 @@ func (t Target) sendToProgram(ctx context.Context, prompt Prompt) (Reply, *repor
 	case Cursor:
 		return p.askCursor(ctx, t.Model, prompt)
 	}
-	out, failure := p.run(ctx, prompt.Whole())
+	out, failure := p.run(ctx, prompt.whole())
 	return Reply{Text: string(out)}, failure
 }
 
 // run returns the program's output also beside a failure. The prompt goes to
 // stdin, where other users cannot see it, and nothing that it started outlives it.
-func (p program) run(ctx context.Context, stdin string, args ...string) ([]byte, *report.Failure) {
+func (p program) run(ctx context.Context, stdin io.Reader, args ...string) ([]byte, *report.Failure) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	stdout, stderr := &capped{overflow: stop}, &capped{overflow: func() {}}
 	cmd := exec.CommandContext(ctx, p.path, args...)
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = p.work, strings.NewReader(stdin), stdout, stderr, 500*time.Millisecond
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = p.work, stdin, stdout, stderr, 500*time.Millisecond
 	cmd.Env = append(cmd.Environ(), p.env...)
 	killAll := ownGroup(cmd)
 	if err := cmd.Start(); err != nil {
