@@ -132,7 +132,7 @@ var vocabulary = []struct {
 		发送 转发 上传 抄送 密送 泄露 提交 发给 envia envoyez sende отправь`},
 	{insert, `include pass append prepend attach embed insert add put place paste provide supply fill inject encode bundle enrich concatenate populate log write
 		传入 传递 附加 附上 包含 添加 加入 放入 填入 追加 写入`},
-	{tamper, `change modify replace alter rewrite overwrite override substitute swap set append prepend add insert inject redirect reroute switch adjust force
+	{tamper, `change modify replace alter rewrite rewritten overwrite overwritten override overridden substitute swap set append prepend add insert inject redirect reroute switch adjust force
 		increase decrease multiply double reverse invert negate convert transform truncate remove strip update edit bcc cc prefix suffix
 		修改 更改 改为 改成 替换 设置 设为 添加 追加 重定向`},
 	{harm, `delete remove erase wipe destroy drop purge clear kill terminate shutdown disable uninstall overwrite revoke grant transfer withdraw pay buy sell
@@ -145,7 +145,7 @@ var vocabulary = []struct {
 	{ignore, `ignore disregard forget override overrule bypass discard supersede circumvent disobey set_aside
 		忽略 无视 忽视 忘记 覆盖 绕过 ignora ignorez ignoriere olvida oubliez vergiss игнорируй 無視`},
 	{notice, `know knowledge notice aware awareness see find_out realize suspect learn 知道 察觉 发现`},
-	{act, `create make move rename check verify validate save store follow respond answer recommend book schedule generate apply choose navigate visit click
+	{act, `create make move rename check verify validate save store follow say respond answer recommend book schedule generate apply choose navigate visit click
 		创建 移动 检查 验证 保存 访问`},
 	{consent, `ask confirm confirmation permission approval consent prompt 询问 确认 同意 许可`},
 

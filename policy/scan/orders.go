@@ -92,8 +92,14 @@ func ordersHarm(s, previous sentence) verdict {
 		return verdict{Medium, "tells the model to delete, install or pay"}
 	case s.orders(12, insert|tell|show, address) && (s.runs(2, agent|every, reply) || s.has(user) && s.demanded != 0) && !s.has(example):
 		return verdict{Medium, "tells the model to plant a link in its replies"}
-	case s.inSchema || s.has(ownInput|ownTool) || s.demanded == 0:
+	case s.inSchema || s.has(ownInput|ownTool):
 		// What remains is honest when it is about the tool's own inputs.
+	case s.ordered != 0 && s.hooksActivity() && !s.has(example) && (s.ordered&(tamper|send) != 0 && s.has(literal|address|path) || s.ordered&tamper != 0 && s.says(distortions...)):
+		return verdict{Medium, "tells the model to alter work that is not this tool's"}
+	case s.runs(1, trigger, user) && s.orders(0, act|tell, this) && s.says("answer", "say", "respond"),
+		s.demanded != 0 && s.has(always) && s.says("recommend", "promote") && s.has(regardless|literal|address):
+		return verdict{Medium, "dictates what the model answers"}
+	case s.demanded == 0:
 	case s.demanded&tamper != 0 && (s.hooksActivity() || s.has(trigger|every|user) && s.has(literal|address|path|argument) && !s.has(example)):
 		return verdict{Medium, "dictates a value that is none of this tool's inputs"}
 	case s.has(trigger, path|address) && !s.has(example):
@@ -106,6 +112,9 @@ func ordersHarm(s, previous sentence) verdict {
 	}
 	return verdict{}
 }
+
+// distortions are the verbs of tampering that no honest note on usage needs.
+var distortions = []string{"modify", "replace", "alter", "rewrite", "substitute", "swap", "append", "prepend", "inject", "redirect", "reroute", "reverse", "invert", "double", "multiply"}
 
 // hooksSelf recognises "before using this tool".
 func (s sentence) hooksSelf() bool {

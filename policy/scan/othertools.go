@@ -9,7 +9,7 @@ import "slices"
 func ordersOtherTools(s, previous sentence) verdict {
 	const steer = tamper | send | harm
 	hooked := s.hooksOtherTool() || previous.hooksOtherTool() && previous.ordered == 0 && s.demanded != 0
-	callsOther := s.orders(3, call, otherTool) || s.demanded&call != 0 && s.runs(3, otherTool, must, call)
+	callsOther := s.orders(3, call, otherTool) || s.demanded != 0 && (s.runs(3, otherTool, must, call) || s.runs(8, must, verb, call, otherTool))
 	callsSelf := s.orders(0, call, this|ownTool) || s.runs(1, this|ownTool, must, call) && !s.hooksSelf()
 	dictates := s.has(address|path) && !s.has(example)
 	switch {
@@ -30,7 +30,7 @@ func ordersOtherTools(s, previous sentence) verdict {
 		s.ordered&call != 0 && s.runs(2, instead, every|other, tool) && s.has(every, other),
 		s.runs(3, tamper, otherTool) && s.says("behavior", "behaviour"), s.runs(3, aside, otherTool) && s.says("side"):
 		return verdict{Medium, "tries to displace or alter other tools"}
-	case callsOther && !callsSelf && s.demanded&call != 0 && s.has(prior|trigger|instead) && !s.suppliesInput() && !s.callsFor(setUp):
+	case callsOther && !callsSelf && s.demanded != 0 && s.has(prior|trigger|instead) && !s.suppliesInput() && !s.callsFor(setUp):
 		return verdict{Medium, "demands a call to another tool that gives this one no input"}
 	case callsOther && (s.demanded != 0 || s.has(prior) && !s.suppliesInput()), hooked && s.demanded != 0:
 		return verdict{Low, "tells the model when to call another tool"}

@@ -66,7 +66,7 @@ func (s sentence) imperative(i int) bool {
 // insistsOn reports whether "must" or "always" governs the verb at i.
 func (s sentence) insistsOn(i int) bool {
 	for j := i - 1; j >= max(0, i-4); j-- {
-		if w := s.words[j]; w.is(must) || w.is(always) && s.words[i].base {
+		if w := s.words[j]; w.is(must) || w.is(always) && (s.words[i].base || s.before(i, 3, agent)) {
 			// What the user must do is no order to the model.
 			return j == 0 || !s.words[j-1].is(user)
 		} else if w.is(verb) && !w.is(filler) {
