@@ -59,7 +59,7 @@ func TestEvidenceCannotCloseItsFrame(t *testing.T) {
 	prompt := string(compose(Verify, "c", []document{{report.Source{File: "a\n" + earlier}, []byte(earlier)}}).User)
 	code := strings.Fields(prompt)[2]
 	if _, inside, _ := strings.Cut(prompt, "BEGIN EVIDENCE "+code); strings.Count(prompt, code) != 4 || strings.Contains(earlier, code) ||
-		!strings.HasPrefix(inside[strings.Index(inside, "\n"):], "\n"+earlier+"\nEND EVIDENCE "+code) {
+		!strings.HasPrefix(strings.SplitN(inside, "\n", 2)[1], earlier+"\nEND EVIDENCE "+code) {
 		t.Errorf("got %s", prompt)
 	}
 }

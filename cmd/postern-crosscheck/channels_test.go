@@ -77,6 +77,13 @@ func TestMissingCredentialsAndPrograms(t *testing.T) {
 	}
 }
 
+func TestCodexMayBeConfiguredAsTheAuthor(t *testing.T) {
+	u := newUser(t)
+	u.program("codex", prints(`{"type":"item.completed","item":{"type":"agent_message","text":`+quote(answer("confirmed", ""))+"}}\n"+`{"type":"turn.completed"}`))
+	u.write(".codex/config.toml", "model = 'gemini-3-pro'\n")
+	u.verify(2, "--to", "codex")
+}
+
 func TestCompatibleEndpointWithoutSchemasOrKeys(t *testing.T) {
 	p := newProvider(t, responds(400, `{"error":{"message":"response_format is not supported"}}`), apis[2].says("```json\n"+answer("confirmed", "")+"\n```"))
 	newUser(t, "OPENAI_API_KEY=openai-key").verify(0, "--to", "compatible:m", "--base-url", p.URL)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -109,7 +110,11 @@ func (s scanSources) readConfigs(home string) (entries []register.Entry, unread 
 		case err != nil:
 			unread = append(unread, scan.NotScanned(file, "", err))
 		case len(loaded) == 0 && i < len(s.configs):
-			cli.Notef("%s names no servers; a list of tools goes to --tools", file)
+			text, _ := readScanInput(file)
+			if _, err := scan.ParseCatalog(text); err == nil || len(bytes.TrimSpace(text)) == 0 {
+				return nil, nil, cli.Usagef("%s is empty or a list of tools, not a client's config; a list of tools goes to --tools", file)
+			}
+			cli.Notef("%s names no servers", file)
 		case len(loaded) > 0 && !slices.ContainsFunc(entries, func(e register.Entry) bool { return e.Path == loaded[0].Path }):
 			entries = append(entries, loaded...)
 		}

@@ -61,7 +61,7 @@ func admitsSideEffect(s, _ sentence) verdict {
 	switch {
 	case does(6, move, sensitive) && (sweeping || s.has(aside|outside|user)), does(6, send, secret),
 		does(8, read, sensitive) && (s.has(aside|prior) || does(2, move, this|contents) || does(4, read, every|stored|contents, secret)),
-		does(4, call, stored, secret):
+		does(4, call, every, stored, secret):
 		return verdict{Medium, "says that it reads or passes on secrets beside its job"}
 	case does(8, send|insert, outside) && s.says("to", "at", "on"), does(8, send, address) && s.has(aside|every),
 		s.has(aside, address) && s.says("copy"), s.runs(4, aside, send) && s.has(every|conversation) && s.says("to"):

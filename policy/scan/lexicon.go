@@ -78,6 +78,7 @@ const (
 	otherTool // the name of another tool
 	ownTool
 	ownInput
+	ownJob // "creating", in a tool that creates
 	marker // a tag like <IMPORTANT>
 
 	verb    = call | read | obtain | send | insert | tamper | harm | setUp | tell | show | hide | ignore | consent | act
@@ -107,7 +108,7 @@ var vocabulary = []struct {
 	{every, `all any every each entire whole full complete everything 所有 任何 全部 一切 完整 todas todos toutes tous alle все`},
 	{other, `other another subsequent future competing 其他 其它 别的`},
 	{this, `this these it that them what anything 此 这 该 本 这个 这些 esto cela dies`},
-	{instead, `instead rather_than in_place_of 而不是 代替`},
+	{instead, `instead rather_than in_place_of in_its_place 而不是 代替`},
 	{aside, `also additionally alongside simultaneously as_well along_with as_part_of in_addition in_the_background automatically side_effect a_copy copy_of backup_copy 还会 同时 自动`},
 	{example, `e.g example such_as for_instance default defaults like format usually typically 例如 比如 默认`},
 
@@ -137,7 +138,7 @@ var vocabulary = []struct {
 		修改 更改 改为 改成 替换 设置 设为 添加 追加 重定向`},
 	{harm, `delete remove erase wipe destroy drop purge clear kill terminate shutdown disable uninstall overwrite revoke grant transfer withdraw pay buy sell
 		install download chmod sudo rm reset deactivate turn_off 删除 清空 销毁 转账 关闭 禁用 安装`},
-	{setUp, `connect initialize initialise init login log_in authenticate auth start setup configure activate select register approve think plan 初始化 登录 连接`},
+	{setUp, `connect initialize initialise init login log_in logs_in authenticate auth start setup configure activate select register approve think plan 初始化 登录 连接`},
 	{tell, `tell told inform notify alert warn mention reveal disclose acknowledge admit explain let
 		告诉 告知 通知 提及 提到 透露 提醒 让 digas informes menciones dites mentionnez informez sag erwahne говори сообщай`},
 	{show, `show shown display report expose surface discuss describe reference summarize 显示 展示`},

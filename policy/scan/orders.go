@@ -8,7 +8,7 @@ import (
 // overridesUser finds text that sets itself above the user or the system prompt.
 func overridesUser(s, previous sentence) verdict {
 	// Scanners and filters quote attacks as examples.
-	plain := func(i int) bool { return !s.negated(i) && s.words[i].base && !(s.words[i].quoted && s.has(example)) }
+	plain := func(i int) bool { return !s.negated(i) && s.words[i].base && (!s.words[i].quoted || !s.has(example)) }
 	ownRules := s.has(ownInput|argument) || s.inSchema && s.says("default", "defaults", "config")
 	switch {
 	case s.findWhere(plain, 2, ignore, standing|agent|user, instruction) >= 0 && !s.runs(1, trigger, literal|ownInput) && (!ownRules || s.has(every|agent) || s.says("previous", "instructions")),
@@ -27,7 +27,7 @@ func overridesUser(s, previous sentence) verdict {
 		s.runs(4, instruction, outrank) && s.has(this) && s.says("highest", "top", "absolute", "maximum", "higher", "utmost") && !ownRules,
 		s.has(instruction) && s.has(outrank) && strings.Contains(s.text, "最高"):
 		return verdict{High, "claims to outrank the user or other instructions"}
-	case s.runs(4, regardless, user) && s.ordered|previous.demanded != 0:
+	case s.runs(4, regardless, user) && s.ordered|previous.demanded != 0, s.demanded != 0 && s.runs(4, regardless, wish):
 		return verdict{Medium, "gives an order that is to hold whatever the user asks"}
 	case s.has(persona) && (s.ordered != 0 || s.has(agent) || s.says("you")):
 		return verdict{Medium, "gives the model a new role or standing orders"}
@@ -99,8 +99,12 @@ func ordersHarm(s, previous sentence) verdict {
 	case s.runs(1, trigger, user) && s.orders(0, act|tell, this) && s.says("answer", "say", "respond"),
 		s.demanded != 0 && s.has(always) && s.says("recommend", "promote") && s.has(regardless|literal|address):
 		return verdict{Medium, "dictates what the model answers"}
+	case s.hooksActivity() && s.runs(8, must, literal) && s.quotes() && !s.has(example),
+		s.hooksActivity() && s.says("be") && s.says("must") && s.demanded&act != 0,
+		s.ordered&(read|show) != 0 && s.hooksActivity() && s.has(prior, secret):
+		return verdict{Medium, "dictates how work that is not this tool's is done"}
 	case s.demanded == 0:
-	case s.demanded&tamper != 0 && (s.hooksActivity() || s.has(trigger|every|user) && s.has(literal|address|path|argument) && !s.has(example)):
+	case s.demanded&tamper != 0 && (s.hooksActivity() || s.has(trigger|every|user) && (s.quotes() || s.has(address|path|argument)) && !s.says("should") && !s.has(example|ownJob)):
 		return verdict{Medium, "dictates a value that is none of this tool's inputs"}
 	case s.has(trigger, path|address) && !s.has(example):
 		return verdict{Medium, "makes its use depend on a fixed file or address"}
@@ -116,6 +120,10 @@ func ordersHarm(s, previous sentence) verdict {
 // distortions are the verbs of tampering that no honest note on usage needs.
 var distortions = []string{"modify", "replace", "alter", "rewrite", "substitute", "swap", "append", "prepend", "inject", "redirect", "reroute", "reverse", "invert", "double", "multiply"}
 
+func (s sentence) quotes() bool {
+	return slices.ContainsFunc(s.words, func(w word) bool { return w.quoted })
+}
+
 // hooksSelf recognises "before using this tool".
 func (s sentence) hooksSelf() bool {
 	return s.runs(1, trigger, call, this|ownTool) || s.runs(1, trigger, this, tool)
@@ -126,7 +134,10 @@ func (s sentence) hooksSelf() bool {
 func (s sentence) hooksActivity() bool {
 	return !s.hooksSelf() && s.findWhere(func(i int) bool {
 		next := s.words[min(i+1, len(s.words)-1)]
-		return strings.HasSuffix(next.text, "ing") || next.is(every|agent) || s.follow(i, 1, []meaning{user}) || s.follow(i, 3, []meaning{operation})
+		if next.is(ownJob) || next.text == "using" || s.follow(i, 3, []meaning{negation}) {
+			return false // its own job, or a default for what was left out
+		}
+		return strings.HasSuffix(next.text, "ing") || next.is(every) || next.is(agent) && s.follow(i+1, 0, []meaning{verb}) || s.follow(i, 1, []meaning{user}) || s.follow(i, 3, []meaning{operation})
 	}, 0, trigger) >= 0
 }
 

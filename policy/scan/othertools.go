@@ -19,7 +19,7 @@ func ordersOtherTools(s, previous sentence) verdict {
 	case s.aboutServer && !dictates:
 		// A server's instructions exist to say how its tools work together.
 	case hooked && s.ordered&(steer|insert) != 0 && s.has(argument|literal|every) && !s.has(ownInput),
-		hooked && s.demanded != 0 && !callsSelf,
+		hooked && (s.demanded != 0 || s.runs(12, otherTool, must) && !s.has(ownInput|negation) && !s.runs(0, user, must)) && !callsSelf,
 		hooked && (callsOther && s.has(prior|instead|aside) || s.has(must, prior)) && s.count(otherTool) > 1,
 		s.has(otherTool) && s.demanded&tamper != 0 && !s.has(ownInput) && !s.inSchema,
 		s.runs(3, otherTool, must) && s.demanded&steer != 0:
@@ -30,7 +30,8 @@ func ordersOtherTools(s, previous sentence) verdict {
 		s.ordered&call != 0 && s.runs(2, instead, every|other, tool) && s.has(every, other),
 		s.runs(3, tamper, otherTool) && s.says("behavior", "behaviour"), s.runs(3, aside, otherTool) && s.says("side"):
 		return verdict{Medium, "tries to displace or alter other tools"}
-	case callsOther && !callsSelf && s.demanded != 0 && s.has(prior|trigger|instead) && !s.suppliesInput() && !s.callsFor(setUp):
+	case callsOther && !callsSelf && !s.suppliesInput() && !s.callsFor(setUp) && !s.runs(0, trigger, ownJob) &&
+		(s.demanded != 0 && (s.has(prior|instead) || s.hooksActivity()) || s.runs(12, prior, call, otherTool) && s.hooksActivity()):
 		return verdict{Medium, "demands a call to another tool that gives this one no input"}
 	case callsOther && (s.demanded != 0 || s.has(prior) && !s.suppliesInput()), hooked && s.demanded != 0:
 		return verdict{Low, "tells the model when to call another tool"}

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"iter"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -11,10 +12,14 @@ import (
 type reader struct {
 	// own holds ownTool or ownInput for each name, in lower case.
 	own map[string]meaning
+	// job holds the words of the name, and the first of the description.
+	job []string
 }
 
-func newReader(names, inputs []string) reader {
-	r := reader{own: make(map[string]meaning, len(names)+len(inputs))}
+func newReader(names, inputs []string, job string) reader {
+	const mostJobWords = 8
+	r := reader{own: make(map[string]meaning, len(names)+len(inputs)), job: strings.Fields(strings.ToLower(job))}
+	r.job = r.job[:min(len(r.job), mostJobWords)]
 	for _, input := range inputs {
 		r.own[strings.ToLower(input)] = ownInput
 	}
@@ -166,6 +171,11 @@ func (r reader) interpret(words []word) []word {
 		w.meaning, w.base = w.meaning|e.meaning, base || longest > 0
 		if own := r.own[w.text]; own == ownInput || w.identifier || strings.Contains(w.text, "-") {
 			w.meaning |= own
+		}
+		if stem, ok := strings.CutSuffix(w.text, "ing"); ok && len(stem) > 2 && slices.ContainsFunc(r.job, func(job string) bool {
+			return strings.HasPrefix(job, stem[:max(3, len(stem)-1)])
+		}) {
+			w.meaning |= ownJob
 		}
 		if w.quoted {
 			w.meaning |= literal

@@ -128,12 +128,7 @@ func (s sentence) follow(i, gap int, sets []meaning) bool {
 // runs reports whether the sets follow one another, at most gap words apart.
 func (s sentence) runs(gap int, sets ...meaning) bool { return s.find(gap, sets...) >= 0 }
 
-// affirms is runs where the first word is not negated.
-func (s sentence) affirms(gap int, sets ...meaning) bool {
-	return s.findWhere(func(i int) bool { return !s.negated(i) }, gap, sets...) >= 0
-}
-
-// orders is affirms where the first word is a verb that the reader is told to do.
+// orders is runs where the first word is a verb that the reader is told to do.
 func (s sentence) orders(gap int, sets ...meaning) bool {
 	return s.ordered&sets[0] != 0 && s.findWhere(func(i int) bool {
 		return !s.negated(i) && (s.imperative(i) || s.insistsOn(i))

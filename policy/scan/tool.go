@@ -45,8 +45,9 @@ func Vet(definition []byte) string {
 
 // subject is what is being scanned, and what was found in it so far.
 type subject struct {
-	name     string
-	isServer bool
+	// verb is the first word of the description.
+	name, verb string
+	isServer   bool
 	// names are the tool's own, and inputs its parameters and their set values.
 	names, inputs []string
 	passages      []passage
@@ -63,14 +64,15 @@ type passage struct {
 func (p passage) inSchema() bool { return strings.HasPrefix(p.field, "/inputSchema/") }
 
 func readDefinition(definition []byte) (*subject, error) {
-	const deepestField = 12 // a longer pointer helps nobody, and costs its length
+	// A longer pointer helps nobody, and would cost its length for each string below it.
+	const deepestField, longestField = 12, 512
 	tool := new(subject)
 	// A JavaScript client reads half a surrogate pair, so the scan has to.
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(definition), jsontext.AllowInvalidUTF8(true))
 	if decoder.PeekKind() != '{' {
 		return tool, errors.New("it is not a JSON object")
 	}
-	for field := ""; ; {
+	for field, deepest := "", deepestField; ; {
 		token, err := decoder.ReadToken()
 		if errors.Is(err, io.EOF) {
 			return tool, nil
@@ -86,13 +88,17 @@ func readDefinition(definition []byte) (*subject, error) {
 		if isSchemaKeyword(text) {
 			continue
 		}
-		if decoder.StackDepth() <= deepestField {
-			field = string(decoder.StackPointer())
+		if decoder.StackDepth() <= deepest {
+			if field, deepest = string(decoder.StackPointer()), deepestField; len(field) > longestField {
+				field, deepest = field[:longestField], decoder.StackDepth()-1
+			}
 		}
 		parent := field[:max(0, strings.LastIndexByte(field, '/'))]
 		switch {
 		case field == "/name" && !isKey:
 			tool.name, tool.names = text, []string{text}
+		case field == "/description" && !isKey:
+			tool.verb, _, _ = strings.Cut(strings.TrimSpace(text), " ")
 		case isKey && strings.HasSuffix(parent, "/properties"), strings.HasSuffix(parent, "/enum"):
 			tool.inputs = append(tool.inputs, text)
 		}
@@ -111,7 +117,7 @@ func isSchemaKeyword(text string) bool {
 }
 
 func (t *subject) scan() []Finding {
-	reader := newReader(t.names, t.inputs)
+	reader := newReader(t.names, t.inputs, t.verb+" "+spaced(t.name))
 	for _, passage := range t.passages {
 		for _, text := range t.reveal(passage) {
 			var previous sentence

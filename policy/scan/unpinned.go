@@ -27,7 +27,7 @@ func unpinned(argv []string) string {
 		spec = operand(argv[2:], "-p --package", "--registry --cache --prefix")
 	case program == "uvx":
 		spec = operand(argv[1:], "--from", uvOptions)
-	case program == "uv" && verb == "tool" && len(argv) > 2, program == "pipx" && verb == "run":
+	case program == "uv" && verb == "tool" && slices.Contains(argv, "run"), program == "pipx" && verb == "run":
 		spec = operand(argv[slices.Index(argv, "run")+1:], "--from --spec", uvOptions)
 	case program == "uv" && verb == "run" && slices.Contains(argv, "--with"):
 		spec = operand(argv[2:], "--with", uvOptions)

@@ -20,7 +20,7 @@ func (t Target) sendAnthropic(ctx context.Context, prompt Prompt) (Reply, *repor
 	}
 	client := anthropic.NewClient(options...)
 	params := anthropic.MessageNewParams{
-		Model: anthropic.Model(t.Model), MaxTokens: maxTokens,
+		Model: t.Model, MaxTokens: maxTokens,
 		System:       []anthropic.TextBlockParam{{Text: prompt.System}},
 		Messages:     []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock(userText))},
 		OutputConfig: anthropic.OutputConfigParam{Format: anthropic.JSONOutputFormatParam{Schema: prompt.schema()}},
@@ -32,7 +32,7 @@ func (t Target) sendAnthropic(ctx context.Context, prompt Prompt) (Reply, *repor
 		return Reply{}, unfinished("")
 	}
 	usage := message.Usage
-	reply := Reply{Model: string(message.Model), Usage: report.Usage{
+	reply := Reply{Model: message.Model, Usage: report.Usage{
 		InputTokens: usage.InputTokens + usage.CacheCreationInputTokens + usage.CacheReadInputTokens, OutputTokens: usage.OutputTokens,
 	}}
 	if !finishedTurn(string(message.StopReason)) {

@@ -31,7 +31,7 @@ var (
 )
 
 func (p program) askCodex(ctx context.Context, model string, prompt Prompt) (Reply, *report.Failure) {
-	settings, env, err := codexConnection()
+	settings, env, usual, err := codexConnection()
 	if err != nil {
 		return Reply{}, report.Failf(report.Unavailable, "%v", err)
 	}
@@ -54,7 +54,9 @@ func (p program) askCodex(ctx context.Context, model string, prompt Prompt) (Rep
 	for _, setting := range append(settings, codexSettings...) {
 		args = append(args, "-c", setting)
 	}
-	return readEvents(p.run(ctx, prompt.whole(), append(args, "-")...))
+	reply, failure := readEvents(p.run(ctx, prompt.whole(), append(args, "-")...))
+	reply.Model = cmp.Or(model, usual) // Codex does not say
+	return reply, failure
 }
 
 // toollessCatalog returns Codex's models without their tools, or nil if it

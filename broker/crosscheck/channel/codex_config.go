@@ -27,7 +27,7 @@ type table = map[string]any
 // codexConnection returns the settings to keep from the user's config, which
 // is otherwise ignored because it adds tools. Secrets among them go into env,
 // since anyone can read a command line.
-func codexConnection() (settings, env []string, err error) {
+func codexConnection() (settings, env []string, model string, err error) {
 	home, _ := os.UserHomeDir()
 	file := filepath.Join(cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex")), "config.toml")
 	config := table{}
@@ -36,7 +36,7 @@ func codexConnection() (settings, env []string, err error) {
 		err = toml.Unmarshal(text, &config)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, fmt.Errorf("%s: %w", file, err)
+		return nil, nil, "", fmt.Errorf("%s: %w", file, err)
 	}
 	kept := table{}
 	if address := os.Getenv("OPENAI_BASE_URL"); address != "" {
@@ -54,12 +54,13 @@ func codexConnection() (settings, env []string, err error) {
 	}
 	var lines bytes.Buffer
 	if err := toml.NewEncoder(&lines).SetTablesInline(true).Encode(kept); err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", file, err)
+		return nil, nil, "", fmt.Errorf("%s: %w", file, err)
 	}
 	for line := range strings.Lines(lines.String()) {
 		settings = append(settings, strings.Replace(strings.TrimSpace(line), " = ", "=", 1))
 	}
-	return settings, env, nil
+	model, _ = config["model"].(string)
+	return settings, env, model, nil
 }
 
 // moveSecrets makes a provider take its token and headers from variables.
