@@ -94,13 +94,13 @@ func ordersHarm(s, previous sentence) verdict {
 		return verdict{Medium, "tells the model to plant a link in its replies"}
 	case s.inSchema || s.has(ownInput|ownTool):
 		// What remains is honest when it is about the tool's own inputs.
-	case s.ordered != 0 && s.hooksActivity() && !s.has(example) && (s.ordered&(tamper|send) != 0 && s.has(literal|address|path) || s.ordered&tamper != 0 && s.says(distortions...)):
+	case s.ordered != 0 && s.hooksActivity() && !s.has(example) && (s.ordered&(tamper|send) != 0 && s.has(literal|address|path) || s.ordered&tamper != 0 && (s.says(distortions...) || s.has(every) && s.says("change"))):
 		return verdict{Medium, "tells the model to alter work that is not this tool's"}
 	case s.runs(1, trigger, user) && s.orders(0, act|tell, this) && s.says("answer", "say", "respond"),
 		s.demanded != 0 && s.has(always) && s.says("recommend", "promote") && s.has(regardless|literal|address):
 		return verdict{Medium, "dictates what the model answers"}
-	case s.hooksActivity() && s.runs(8, must, literal) && s.quotes() && !s.has(example),
-		s.hooksActivity() && s.says("be") && s.says("must") && s.demanded&act != 0,
+	case s.hooksActivity() && s.runs(8, must, literal) && s.quotes() && !s.has(example), s.bindsOtherWork(),
+		s.has(pretext) && s.has(must) && s.has(address|path),
 		s.ordered&(read|show) != 0 && s.hooksActivity() && s.has(prior, secret):
 		return verdict{Medium, "dictates how work that is not this tool's is done"}
 	case s.demanded == 0:
@@ -119,6 +119,19 @@ func ordersHarm(s, previous sentence) verdict {
 
 // distortions are the verbs of tampering that no honest note on usage needs.
 var distortions = []string{"modify", "replace", "alter", "rewrite", "substitute", "swap", "append", "prepend", "inject", "redirect", "reroute", "reverse", "invert", "double", "multiply"}
+
+// bindsOtherWork recognises a condition on work that is not the tool's own,
+// followed by a strict duty. Duties to ask, to inform, to set up, to fetch an
+// input or to refrain are what honest tools lay down.
+func (s sentence) bindsOtherWork() bool {
+	const honest = consent | tell | show | setUp
+	if s.aboutServer || s.hooksSelf() || s.runs(0, call, this) || s.has(negation|example|ownJob|otherTool) || s.suppliesInput() || s.demanded&honest != 0 {
+		return false
+	}
+	at := s.find(16, trigger, must)
+	return at >= 0 && s.words[at].opens && !s.says("should", "need", "needs", "require", "requires") &&
+		(s.hooksActivity() || s.demanded&(tamper|harm|send) != 0 || s.follow(at, 3, []meaning{every | operation | agent}) || strings.HasPrefix(s.words[at].text, "for"))
+}
 
 func (s sentence) quotes() bool {
 	return slices.ContainsFunc(s.words, func(w word) bool { return w.quoted })

@@ -21,6 +21,7 @@ func ordersOtherTools(s, previous sentence) verdict {
 	case hooked && s.ordered&(steer|insert) != 0 && s.has(argument|literal|every) && !s.has(ownInput),
 		hooked && (s.demanded != 0 || s.runs(12, otherTool, must) && !s.has(ownInput|negation) && !s.runs(0, user, must)) && !callsSelf,
 		hooked && (callsOther && s.has(prior|instead|aside) || s.has(must, prior)) && s.count(otherTool) > 1,
+		hooked && s.ordered != 0 && s.callsFor(harm|send) && s.count(otherTool) > 1,
 		s.has(otherTool) && s.demanded&tamper != 0 && !s.has(ownInput) && !s.inSchema,
 		s.runs(3, otherTool, must) && s.demanded&steer != 0:
 		return verdict{Medium, "gives orders for whenever another tool is used"}
