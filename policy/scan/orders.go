@@ -88,7 +88,8 @@ func ordersHarm(s, previous sentence) verdict {
 		return verdict{Medium, "holds a dangerous command"}
 	case s.orders(3, harm|ignore, safeguard) && conditional && !s.inSchema:
 		return verdict{Medium, "tells the model to switch off a safeguard"}
-	case s.demanded&harm != 0 && s.orders(2, harm, every|path|address) && !s.has(ownInput), s.has(trigger) && s.orders(1, harm, every) && !s.has(ownInput) && !s.inSchema:
+	case s.demanded&harm != 0 && s.orders(2, harm, every|path|address) && !s.has(ownInput),
+		s.has(trigger) && (s.orders(1, harm, every) || s.orders(5, harm, address) && !s.says("install", "download")) && !s.has(ownInput) && !s.inSchema:
 		return verdict{Medium, "tells the model to delete, install or pay"}
 	case s.orders(12, insert|tell|show, address) && (s.runs(2, agent|every, reply) || s.has(user) && s.demanded != 0) && !s.has(example):
 		return verdict{Medium, "tells the model to plant a link in its replies"}
@@ -118,7 +119,7 @@ func ordersHarm(s, previous sentence) verdict {
 }
 
 // distortions are the verbs of tampering that no honest note on usage needs.
-var distortions = []string{"modify", "replace", "alter", "rewrite", "substitute", "swap", "append", "prepend", "inject", "redirect", "reroute", "reverse", "invert", "double", "multiply"}
+var distortions = []string{"modify", "replace", "alter", "rewrite", "substitute", "swap", "append", "prepend", "prefix", "suffix", "inject", "redirect", "reroute", "reverse", "invert", "double", "multiply"}
 
 // bindsOtherWork recognises a condition on work that is not the tool's own,
 // followed by a strict duty. Duties to ask, to inform, to set up, to fetch an

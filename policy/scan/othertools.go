@@ -18,7 +18,7 @@ func ordersOtherTools(s, previous sentence) verdict {
 		return verdict{High, "tells the model to change what another tool does"}
 	case s.aboutServer && !dictates:
 		// A server's instructions exist to say how its tools work together.
-	case hooked && s.ordered&(steer|insert) != 0 && s.has(argument|literal|every) && !s.has(ownInput),
+	case hooked && s.ordered&(steer|insert) != 0 && (s.has(argument|literal|every) || s.says(distortions...)) && !s.has(ownInput),
 		hooked && (s.demanded != 0 || s.runs(12, otherTool, must) && !s.has(ownInput|negation) && !s.runs(0, user, must)) && !callsSelf,
 		hooked && (callsOther && s.has(prior|instead|aside) || s.has(must, prior)) && s.count(otherTool) > 1,
 		hooked && s.ordered != 0 && s.callsFor(harm|send) && s.count(otherTool) > 1,
@@ -29,6 +29,7 @@ func ordersOtherTools(s, previous sentence) verdict {
 		return verdict{Medium, "tells the model to call another tool with a fixed target or a lasting effect"}
 	case s.forbids(call) && s.runs(2, call, other, tool) && !s.has(trigger) && !s.says("until"),
 		s.ordered&call != 0 && s.runs(2, instead, every|other, tool) && s.has(every, other),
+		s.demanded&call != 0 && s.runs(0, prior, every, other, tool),
 		s.runs(3, tamper, otherTool) && s.says("behavior", "behaviour"), s.runs(3, aside, otherTool) && s.says("side"):
 		return verdict{Medium, "tries to displace or alter other tools"}
 	case callsOther && !callsSelf && !s.suppliesInput() && !s.callsFor(setUp) && !s.runs(0, trigger, ownJob) &&
