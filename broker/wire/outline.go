@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -10,7 +12,7 @@ import (
 // waits for it. It is never a ground for forwarding anything.
 type Stub struct {
 	Kind Kind   // zero if this does not look like JSON-RPC at all
-	ID   []byte // nil if there is none, or more than one
+	ID   []byte // nil if there is none, or several that differ
 }
 
 // Stubs describes the messages of a refused frame.
@@ -84,8 +86,10 @@ func (o *outline) stubs() []Stub {
 		return []Stub{readStub(s)}
 	}
 	var stubs []Stub
-	for _, err := s.ReadToken(); err == nil && s.PeekKind() == '{' && len(stubs) <= MaxBatch; {
-		stubs = append(stubs, readStub(s))
+	for _, err := s.ReadToken(); err == nil && s.PeekKind() == '{'; {
+		if stub := readStub(s); stub.Kind != 0 {
+			stubs = append(stubs, stub)
+		}
 	}
 	if stubs == nil {
 		return []Stub{{}}
@@ -119,7 +123,7 @@ func readStub(s *scanner) Stub {
 	}
 	_, _ = s.ReadToken()
 	var stub Stub
-	if len(ids) == 1 && validID(ids[0]) {
+	if ids = slices.CompactFunc(ids, bytes.Equal); len(ids) == 1 && validID(ids[0]) {
 		stub.ID = ids[0]
 	}
 	switch {

@@ -47,6 +47,7 @@ var refused = map[string]struct {
 	"repeated by escape":  {call(`{"name":"a","n\u0061me":"b"}`), CodeInvalidRequest, "7"},
 	"repeated argument":   {call(`{"name":"a","arguments":{"p":[{"q":1,"q":2}]}}`), CodeInvalidRequest, "7"},
 	"repeated id":         {`{"jsonrpc":"2.0","id":1,"id":2,"method":"ping"}`, CodeInvalidRequest, ""},
+	"one id twice":        {`{"jsonrpc":"2.0","id":1,"id":1,"result":{}}`, CodeInvalidRequest, "1"},
 	"name in capitals":    {call(`{"name":"a","Name":"b"}`), CodeInvalidRequest, "7"},
 	"only in capitals":    {call(`{"name":"a","ARGUMENTS":{}}`), CodeInvalidRequest, "7"},
 	"long s":              {`{"jsonrpc":"2.0","id":7,"method":"ping","paramſ":{}}`, CodeInvalidRequest, "7"},
@@ -92,6 +93,13 @@ func TestSplit(t *testing.T) {
 		if _, err := Split([]byte(frame)); err == nil {
 			t.Errorf("%.20q was accepted", frame)
 		}
+	}
+}
+
+func TestEveryRequestOfALongBatchHasAStub(t *testing.T) {
+	frame := "[" + strings.Repeat(call(`{}`)+",", 2*MaxBatch) + "{}]"
+	if got := len(Stubs([]byte(frame))); got != 2*MaxBatch {
+		t.Errorf("got %d stubs", got)
 	}
 }
 
