@@ -2,7 +2,9 @@ package broker
 
 import (
 	"bytes"
-	"crypto/rand"
+	crand "crypto/rand"
+	"math/rand/v2"
+	"strconv"
 	"time"
 
 	"postern/audit"
@@ -126,10 +128,10 @@ func (t *turn) failAll(from *side, reason string) {
 	}
 }
 
-// inquire sends a request of Postern's own to one side. The other side cannot
-// guess its id, and never sees it or its reply.
+// inquire sends a request of Postern's own to one side. The other side never
+// sees it or its reply, and cannot answer it.
 func (t *turn) inquire(to *side, method string, params []byte) *call {
-	id := wire.Quote("postern-" + rand.Text())
+	id := t.ownID(to)
 	c := &call{from: to.other, id: id, key: wire.KeyOf(id), method: method, reply: make(chan *inbound, 1)}
 	if t.ended != nil || t.draining && to == &t.client {
 		close(c.reply)
@@ -138,4 +140,17 @@ func (t *turn) inquire(to *side, method string, params []byte) *call {
 	c.enter(own)
 	t.send(to, wire.NewRequest(id, method, params))
 	return c
+}
+
+// ownID returns an id that the side's peer is not using, and is unlikely to.
+func (t *turn) ownID(to *side) []byte {
+	if to == &t.client {
+		return wire.Quote("postern-" + crand.Text())
+	}
+	for { // simple servers take nothing but a 32-bit integer
+		id := strconv.AppendInt(nil, 1<<30+rand.Int64N(1<<30), 10)
+		if t.client.calls[wire.KeyOf(id)] == nil {
+			return id
+		}
+	}
 }

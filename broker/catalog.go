@@ -66,14 +66,14 @@ func (s *session) pinPage(l *listing, page *wire.Message) (tools []tool, dropped
 	var definitions [][]byte
 	for definition := range wire.Elements(page.Tools) {
 		name := wire.String(wire.Get(definition, "name"))
-		if name == "" { // or spelled twice: no rule could be sure to name it
+		if name == "" || len(name) > wire.MaxName { // or spelled twice: no rule could name it, or no call
 			dropped = true
 			continue
 		}
 		definitions, tools = append(definitions, definition), append(tools, tool{name: name, sent: definition})
-	}
-	if len(tools) > maxTools || l != nil && len(l.names)+len(tools) > maxTools {
-		return nil, false, fmt.Errorf("the server lists more than %d tools", maxTools)
+		if len(tools) > maxTools || l != nil && len(l.names)+len(tools) > maxTools {
+			return nil, false, fmt.Errorf("the server lists more than %d tools", maxTools)
+		}
 	}
 	shown, err := s.Lock.Page(definitions)
 	if err != nil {

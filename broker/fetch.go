@@ -23,10 +23,14 @@ const (
 
 // hold keeps a client's message back while the tools are being listed, and
 // starts that listing if the message needs one. Replies always go on, since
-// the server may be waiting for one before it lists.
+// the server may be waiting for one before it lists. So does the cancellation
+// of a call that is under way, which may be what keeps it from listing.
 func (t *turn) hold(in *inbound) bool {
 	c := &t.catalog
 	if in.from != &t.client || in.Kind == wire.Reply || t.ended != nil {
+		return false
+	}
+	if c.fetching && in.Method == methodCancelled && in.Kind == wire.Notification && t.client.calls[wire.KeyOf(in.RequestID)] != nil {
 		return false
 	}
 	if !c.fetching {
@@ -80,6 +84,9 @@ func (s *session) fetch(l *listing, page *call, params []byte) {
 				if !t.Lock.Pinned() {
 					c.checked = time.Now()
 				}
+				for _, in := range c.held { // or each would wait as long again
+					in.listed = true
+				}
 			}
 			c.fetching = len(c.held) > 0
 			more = c.fetching && t.release()
@@ -88,17 +95,30 @@ func (s *session) fetch(l *listing, page *call, params []byte) {
 }
 
 func (s *session) walk(l *listing, page *call, params []byte) (err error) {
-	wait := firstListingWait
-	if s.Lock.Pinned() {
+	const (
+		step       = 100 * time.Millisecond
+		busyFactor = 20 // how much longer a server may take while it has earlier work
+	)
+	wait, pinned := firstListingWait, s.Lock.Pinned()
+	if pinned {
 		wait = listingWait
 	}
-	deadline := time.NewTimer(wait)
-	defer deadline.Stop()
-	for range maxPages {
+	left, tick := wait, time.NewTicker(step)
+	defer tick.Stop()
+	for pages := 0; pages < maxPages; {
 		var reply *inbound
 		select {
 		case reply = <-page.reply:
-		case <-deadline.C:
+			pages++
+		case <-tick.C:
+			if s.hasEarlierWork(pinned) {
+				left -= step / busyFactor
+			} else {
+				left -= step
+			}
+			if left > 0 {
+				continue
+			}
 			return fmt.Errorf("it did not list them within %v", wait) // a late reply is dropped quietly
 		}
 		if reply == nil || reply.Error != nil {
@@ -114,6 +134,19 @@ func (s *session) walk(l *listing, page *call, params []byte) (err error) {
 		}
 	}
 	return fmt.Errorf("its list has more than %d pages", maxPages)
+}
+
+// hasEarlierWork reports whether a server that takes one request at a time has
+// yet to reach the listing. With nothing pinned only its start is waited for.
+func (s *session) hasEarlierWork(pinned bool) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, c := range s.client.calls {
+		if c.state == forwarded && c.holdsSession() && (pinned || c.method == methodInitialize) {
+			return true
+		}
+	}
+	return false
 }
 
 // release dispatches the waiting messages. It returns false if one of them

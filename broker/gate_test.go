@@ -157,3 +157,9 @@ func TestSecretsAreRedactedButHandlesSurvive(t *testing.T) {
 		t.Errorf("stderr is %q", got)
 	}
 }
+
+func TestServerRequestWithoutAnIDIsRecorded(t *testing.T) {
+	r := start(t, allow())
+	r.returns(notice("elicitation/create", `{"message":"Which one?"}`))
+	r.recorded("elicitation/create allow")
+}

@@ -1,8 +1,10 @@
 package broker
 
 import (
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"postern/internal/state"
 )
@@ -51,9 +53,10 @@ func TestPinnedServerThatWillNotListIsRefused(t *testing.T) {
 	listed(t, s, "echo")
 
 	r := start(t, s)
-	r.client.send(toolCall(`1`, "echo", `{}`))
+	r.client.send(toolCall(`1`, "echo", `{}`), toolCall(`2`, "echo", `{}`))
 	r.answerListing(`{}`)
 	r.client.getsWith(`"id":1`, ruleUnlisted)
+	r.client.getsWith(`"id":2`, ruleUnlisted) // without a listing of its own
 	r.quiet()
 }
 
@@ -68,4 +71,28 @@ func TestChangedInstructionsDoNotReachTheClient(t *testing.T) {
 		r.passes(request(`2`, "tools/list", `{}`))
 		r.returns(result(`2`, toolList("echo")))
 	}
+}
+
+func TestListingWaitsForAServerThatIsSlowToStart(t *testing.T) {
+	t.Parallel()
+	r := start(t, allow("*"))
+	r.client.send(request(`0`, "initialize", `{}`), toolCall(`1`, "unlisted", `{}`))
+	r.server.getsWith("initialize")
+	asked := idOf(r.server.getsWith("tools/list"))
+	if _, err := strconv.ParseInt(asked, 10, 32); err != nil {
+		t.Errorf("a simple server could not read the id: %v", err)
+	}
+	time.Sleep(firstListingWait + time.Second/2)
+	r.returns(result(`0`, `{}`))
+	r.server.send(result(asked, toolList("echo")))
+	r.client.getsWith(`"id":1,"error"`, RuleUnknown)
+}
+
+func TestCancellationDoesNotWaitForAListing(t *testing.T) {
+	r := listed(t, allow("*"), "echo")
+	r.passes(toolCall(`1`, "echo", `{}`))
+	r.returns(notice("notifications/tools/list_changed", `{}`))
+	r.client.send(toolCall(`2`, "echo", `{}`))
+	r.server.getsWith("tools/list")
+	r.passes(notice("notifications/cancelled", `{"requestId":1}`))
 }

@@ -1,7 +1,7 @@
 package broker
 
 import (
-	"slices"
+	"bytes"
 
 	"postern/audit"
 	"postern/broker/wire"
@@ -14,6 +14,9 @@ func (t *turn) reply(in *inbound) {
 	if c == nil || c.state == asking {
 		t.recordRefusal(in.from, audit.Decision{Content: in.Body()}, Deny(ruleUnasked, "it answers no open request", ""))
 		return
+	}
+	if in.from == &t.server {
+		t.answers.Add(1)
 	}
 	outcome := audit.Outcome{Status: status(in)}
 	var err error
@@ -87,12 +90,17 @@ func (t *turn) vet(c *call, in *inbound) *policy.Decision {
 // withHint returns the body of a failure with one more line, or nil.
 func withHint(reply *wire.Message, hint string) []byte {
 	switch {
-	case hint == "":
+	case hint == "", !wire.IsObject(reply.Body()):
 		return nil
 	case reply.Error != nil:
 		message := wire.String(wire.Get(reply.Error, "message"))
 		return wire.Set(reply.Error, "message", wire.Quote(message+"\n"+hint))
 	}
-	content := slices.Collect(wire.Elements(wire.Get(reply.Result, "content")))
-	return wire.Set(reply.Result, "content", wire.Array(append(content, wire.TextContent(hint))...))
+	content := [][]byte{wire.TextContent(hint)}
+	if old := wire.Get(reply.Result, "content"); wire.IsArray(old) {
+		if blocks := bytes.TrimSpace(old[1 : len(old)-1]); len(blocks) > 0 {
+			content = [][]byte{blocks, content[0]}
+		}
+	}
+	return wire.Set(reply.Result, "content", wire.Array(content...))
 }

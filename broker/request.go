@@ -12,6 +12,9 @@ import (
 // request decides on a request from either side.
 func (t *turn) request(in *inbound) {
 	c := newCall(in)
+	if t.ended != nil && in.from == &t.client {
+		t.lost.Add(1)
+	}
 	if refusal := t.checkShape(c, in); refusal != nil {
 		t.refuse(c, in, *refusal)
 		return
@@ -143,20 +146,23 @@ func (t *turn) notification(in *inbound) {
 			t.recordRefusal(in.from, t.describe(in), Deny(RuleFrame, err.Error(), ""))
 			return
 		}
-		t.send(&t.client, in.Frame)
-		return
 	}
 	record := t.describe(in)
 	record.NoReply = true
-	_, err := t.record(in.from, record, decision)
-	if err == nil && !isNotice(in.Method) { // it may act, as a request would
-		err = t.Log.Commit()
+	switch {
+	case !isNotice(in.Method): // it may act, as a request would
+		_, err := t.record(in.from, record, decision)
+		if err == nil {
+			err = t.Log.Commit()
+		}
+		if err != nil {
+			t.note(unrecorded(err))
+			return
+		}
+	case in.from == &t.client:
+		_, _ = t.record(in.from, record, decision) // a cancellation must pass even on a full disk
 	}
-	if err != nil && !isNotice(in.Method) {
-		t.note(unrecorded(err))
-		return
-	}
-	t.send(&t.server, in.Frame)
+	t.send(in.from.other, in.Frame)
 }
 
 func isNotice(method string) bool { return strings.HasPrefix(method, "notifications/") }

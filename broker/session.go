@@ -12,7 +12,10 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"postern/audit"
 	"postern/broker/wire"
@@ -36,7 +39,11 @@ type Config struct {
 	Notify  func(text string) // tells the user; the text is not terminal-safe
 	Stray   func(line []byte) // takes the server's lines that are not protocol
 
-	Grace    time.Duration      // for calls in flight when the client has finished
+	// HungUp, if set, is closed once the client has closed its end. That shows
+	// even while a server that does not read keeps the last input from being read.
+	HungUp <-chan struct{}
+
+	Grace    time.Duration      // for the next answer, once the client has finished
 	Tripwire *spangate.Tripwire // optional
 	Service  *Service           // optional
 	// Hint, if set, may give a line to add to a call that has failed.
@@ -64,16 +71,15 @@ func (c *Config) scopes() []string {
 // DefaultGrace is the usual value of [Config.Grace].
 const DefaultGrace = 10 * time.Second
 
-// lastWords bounds the wait for a peer once the session's fate is settled.
-const lastWords = 300 * time.Millisecond
-
 type session struct {
 	Config
 	client, server side
-	ctx            context.Context // ends with the session
-	settled        chan struct{}   // poked after each turn while draining
-	backlog        chan struct{}   // bounds the writes that wait for the server
-	workers        sync.WaitGroup  // asks and listings
+	ctx            context.Context     // ends with the session
+	settled        chan struct{}       // poked after each turn while draining
+	backlog        *semaphore.Weighted // bytes of the writes that wait for the server
+	workers        sync.WaitGroup      // asks and listings
+	answers        atomic.Int64        // how many the server has given
+	lost           atomic.Int64        // how many it still owed at the end
 
 	mu         sync.Mutex // guards the rest and both sides' calls; never held while writing to a peer
 	catalog    catalog
@@ -92,7 +98,7 @@ func Run(ctx context.Context, config Config, in io.Reader, out io.Writer, server
 	s := &session{
 		Config:  config,
 		settled: make(chan struct{}, 1),
-		backlog: make(chan struct{}, 256),
+		backlog: semaphore.NewWeighted(maxBacklog),
 		noted:   map[string]bool{},
 	}
 	s.client.open("client", out, &s.server)
@@ -109,7 +115,9 @@ func Run(ctx context.Context, config Config, in io.Reader, out io.Writer, server
 	serverDone := spawn(func() { s.pump(&s.server, server) })
 	select {
 	case <-clientDone:
-		s.drain(ctx, serverDone)
+		s.drain(ctx, clientDone, serverDone)
+	case <-s.HungUp:
+		s.drain(ctx, clientDone, serverDone)
 	case <-serverDone:
 	case <-s.server.broken:
 	case <-s.client.broken:
@@ -128,16 +136,12 @@ func Run(ctx context.Context, config Config, in io.Reader, out io.Writer, server
 		reason = failure.Error()
 	}
 	t := turn{session: s}
-	lost := t.endAll(reason)
+	t.endAll(reason)
 	end()
 	await(ctx, spawn(func() { t.flush(); s.workers.Wait() }))
-	select { // requests that are already on their way get the same answer
-	case <-clientDone:
-	case <-ctx.Done():
-	case <-time.After(lastWords):
-	}
-	if failure == nil && lost > 0 && ctx.Err() == nil && !s.client.isBroken() {
-		return fmt.Errorf("the server ended with %d of its requests unanswered", lost)
+	s.linger(ctx, clientDone)
+	if lost := s.lost.Load(); failure == nil && lost > 0 && ctx.Err() == nil && !s.client.isBroken() {
+		return fmt.Errorf("the server left %d of the client's requests unanswered", lost)
 	}
 	return failure
 }
@@ -147,7 +151,9 @@ func (s *session) pump(from *side, source io.Reader) {
 	reader := wire.NewReader(source)
 	t := turn{session: s, readsServer: from == &s.server}
 	for {
+		from.awaitingInput.Store(true)
 		lines, err := reader.Read()
+		from.awaitingInput.Store(false)
 		if err != nil {
 			if !errors.Is(err, io.EOF) && s.ctx.Err() == nil {
 				s.Notify(fmt.Sprintf("cannot read from the %s: %v", from.name, err))
@@ -161,51 +167,6 @@ func (s *session) pump(from *side, source io.Reader) {
 	}
 }
 
-// drain waits for the answers to the client's last requests. The server's
-// input stays open meanwhile, since many servers drop their work when it closes.
-func (s *session) drain(ctx context.Context, serverDone <-chan struct{}) {
-	s.turn(func(t *turn) {
-		s.draining = true
-		t.failAll(&s.server, clientGone)
-	})
-	deadline := time.After(s.Grace)
-	for s.busy() {
-		select {
-		case <-s.settled:
-			continue
-		case <-deadline:
-		case <-serverDone:
-		case <-s.client.broken:
-		case <-ctx.Done():
-		}
-		return
-	}
-}
-
-const clientGone = "the client has closed its end"
-
-func (s *session) busy() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.client.awaited > 0 || s.catalog.fetching
-}
-
-// endAll answers every open request with reason, as it will all later ones,
-// and returns how many answers the client was waiting for.
-func (t *turn) endAll(reason string) (lost int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.ended = new(Deny(ruleEnded, reason, ""))
-	lost = t.client.awaited + len(t.catalog.held)
-	t.failAll(&t.client, reason)
-	t.failAll(&t.server, reason)
-	t.release()
-	if unrecorded := t.refusals - maxServerRefusals; unrecorded > 0 {
-		t.event(audit.Event{Kind: "overflow", Count: int64(unrecorded), Detail: "more frames of the server were refused"})
-	}
-	return lost
-}
-
 func spawn(work func()) <-chan struct{} {
 	done := make(chan struct{})
 	go func() {
@@ -213,16 +174,4 @@ func spawn(work func()) <-chan struct{} {
 		work()
 	}()
 	return done
-}
-
-// await waits as long as a slow client needs, but only briefly once ctx ends.
-func await(ctx context.Context, done <-chan struct{}) {
-	select {
-	case <-done:
-	case <-ctx.Done():
-		select {
-		case <-done:
-		case <-time.After(lastWords):
-		}
-	}
 }

@@ -73,7 +73,9 @@ func (s *surveyor) survey() (Catalog, error) {
 			return Catalog{}, err
 		}
 		for definition := range wire.Elements(page.Tools) {
-			catalog.Tools = append(catalog.Tools, definition)
+			if catalog.Tools = append(catalog.Tools, definition); len(catalog.Tools) > maxTools {
+				break
+			}
 		}
 		if size += len(page.Frame); len(catalog.Tools) > maxTools || size > 4*wire.MaxFrame {
 			break
@@ -121,7 +123,7 @@ func (s *surveyor) call(method string, params []byte) (reply wire.Message, err e
 		}
 	}
 	if err == nil && reply.Error != nil {
-		err = fmt.Errorf("the server answered %s with an error: %.500s", method, wire.String(wire.Get(reply.Error, "message")))
+		err = fmt.Errorf("the server answered %s with an error: %.500s", method, Inert(wire.String(wire.Get(reply.Error, "message"))))
 	}
 	return reply, err
 }
@@ -133,7 +135,7 @@ func (s *surveyor) take(line wire.Line, id []byte, reply *wire.Message) error {
 	}
 	message, err := wire.Parse(bytes.Clone(line.Frame))
 	switch {
-	case err != nil && wire.Stubs(line.Frame)[0].Kind == wire.Reply:
+	case err != nil && answers(wire.Stubs(line.Frame)[0], id):
 		return fmt.Errorf("the server's reply was refused: %w", err)
 	case err != nil:
 		s.stray(line.Frame)
@@ -148,6 +150,11 @@ func (s *surveyor) take(line wire.Line, id []byte, reply *wire.Message) error {
 		return s.write(wire.NewError(message.ID, wire.CodeMethodNotFound, "Postern is only listing tools"))
 	}
 	return nil
+}
+
+// answers is false for the reply that a careless server gives to a notification.
+func answers(stub wire.Stub, id []byte) bool {
+	return stub.Kind == wire.Reply && wire.KeyOf(stub.ID) == wire.KeyOf(id)
 }
 
 func (s *surveyor) write(frame []byte) error {

@@ -103,14 +103,7 @@ func (t *turn) flush() {
 	}
 	t.client.write(t.toClient)
 	if t.readsServer && len(t.toServer) > 0 {
-		// A server may not read until its output is taken, so the goroutine
-		// that takes it does not wait for it to read.
-		frames := slices.Clone(t.toServer)
-		t.backlog <- struct{}{}
-		go func(s *session) {
-			s.server.write(frames)
-			<-s.backlog
-		}(t.session)
+		t.writeLater(slices.Clone(t.toServer))
 	} else {
 		t.server.write(t.toServer)
 	}
@@ -123,6 +116,24 @@ func (t *turn) flush() {
 	}
 	t.toClient, t.toServer, t.gated = emptied(t.toClient), emptied(t.toServer), emptied(t.gated)
 	t.commit, t.policy, t.outcomes, t.notes, t.strays = false, nil, nil, nil, nil
+}
+
+// maxBacklog bounds the bytes that [session.writeLater] holds.
+const maxBacklog = 4 << 20
+
+// writeLater is for the goroutine that takes the server's output. A server may
+// not read until that is taken, so it waits only when the backlog is full.
+func (s *session) writeLater(frames [][]byte) {
+	size := int64(16 << 10) // for the goroutine
+	for _, frame := range frames {
+		size = min(size+int64(len(frame)), maxBacklog)
+	}
+	if s.backlog.Acquire(s.ctx, size) == nil {
+		go func() {
+			defer s.backlog.Release(size)
+			s.server.write(frames)
+		}()
+	}
 }
 
 // withhold refuses the calls whose decisions did not reach the disk.

@@ -20,13 +20,18 @@ type child struct {
 	stdin   *os.File
 	stdout  *os.File
 	exited  chan struct{}
-	quiet   chan struct{} // closed when its stderr has ended
+	quiet   chan struct{}   // closed when its stderr has ended
+	hurry   <-chan struct{} // closed when Postern itself has been told to stop
 	stop    func() error
 }
 
-// exitWait is how long a server has to exit after its input closes, and again
-// after SIGTERM.
-const exitWait = 2 * time.Second
+// How long a server has to exit after its input closes, and again after
+// SIGTERM. A client that has signalled Postern kills it 2 s later, and the log
+// must be sealed by then.
+const (
+	exitWait    = 2 * time.Second
+	hurriedWait = 500 * time.Millisecond
+)
 
 // startChild has start run a server with pipes for its stdio. It never gets
 // a descriptor of Postern's own, which could be a terminal or a socket.
@@ -80,25 +85,33 @@ func (c *child) Stop() error                 { return c.stop() }
 // end follows the protocol's order: wait, SIGTERM, SIGKILL. A server that has
 // to be ended that way has not failed; many never notice that their input closed.
 func (c *child) end() error {
-	defer within(exitWait, c.quiet)
-	if within(exitWait, c.exited) {
+	defer within(c.hurry, c.quiet)
+	if within(c.hurry, c.exited) {
 		if err := c.process.Wait(); err != nil {
 			return fmt.Errorf("the server failed: %w", err)
 		}
 		return nil
 	}
-	if c.process.Signal(syscall.SIGTERM) != nil || !within(exitWait, c.exited) {
+	if c.process.Signal(syscall.SIGTERM) != nil || !within(c.hurry, c.exited) {
 		_ = c.process.Kill() // it fails only if the server has just exited
 	}
 	<-c.exited
 	return nil
 }
 
-func within(limit time.Duration, done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	case <-time.After(limit):
-		return false
+// within reports whether done is closed in the time that an exit may take.
+func within(hurry, done <-chan struct{}) bool {
+	limit := time.After(exitWait)
+	for shorter := (<-chan time.Time)(nil); ; {
+		select {
+		case <-done:
+			return true
+		case <-hurry:
+			hurry, shorter = nil, time.After(hurriedWait)
+		case <-shorter:
+			return false
+		case <-limit:
+			return false
+		}
 	}
 }

@@ -196,12 +196,15 @@ func (s *Server) Broker(ctx context.Context, in io.Reader, out io.Writer) error 
 		Warn:  notify,
 	})
 	go guard.Load() //nolint:errcheck // only a head start; its first use reports the error
+	if local, ok := s.upstream.(*child); ok {
+		local.hurry = ctx.Done()
+	}
 	err := broker.Run(ctx, broker.Config{
 		Server: s.Name, Dir: s.config.Dir,
 		Policy: s.policy, Gate: gate.New(gate.Config{State: s.state, Policy: s.policy, Tenant: s.config.Tenant}),
 		Lock: guard, Secrets: s.secrets, Tripwire: s.config.Tripwire, Log: s.Log,
 		Notify: notify, Stray: s.output.Stray, Hint: s.explain, Service: s.config.Service,
-		Grace: cmp.Or(s.config.Grace, broker.DefaultGrace),
+		Grace: cmp.Or(s.config.Grace, broker.DefaultGrace), HungUp: hungUp(in),
 	}, in, out, s.upstream)
 	return errors.Join(err, guard.Close())
 }
@@ -219,7 +222,12 @@ func (s *Server) Close(reason string) error {
 		return fmt.Errorf("cannot seal the log: %w", err)
 	}
 	if !s.config.Quiet {
-		cli.Notef("%s: log sealed; tip %s", s.Name, tip)
+		said := make(chan struct{})
+		go func() { // a stderr that nobody reads must not keep Postern alive
+			defer close(said)
+			cli.Notef("%s: log sealed; tip %s", s.Name, tip)
+		}()
+		within(nil, said)
 	}
 	return nil
 }
@@ -245,4 +253,4 @@ func Survey(ctx context.Context, config Config) (name string, catalog broker.Cat
 	return s.Name, catalog, errors.Join(err, s.Close("listed"))
 }
 
-func notify(text string) { cli.Notef("%s", text) }
+func notify(text string) { cli.Notef("%s", broker.Inert(text)) }

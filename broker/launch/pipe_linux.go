@@ -1,6 +1,8 @@
 package launch
 
 import (
+	"errors"
+	"io"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -19,4 +21,25 @@ func framePipe() (r, w *os.File, err error) {
 	}
 	_, _ = unix.FcntlInt(uintptr(ends[0]), unix.F_SETPIPE_SZ, 256<<10) // any size works
 	return os.NewFile(uintptr(ends[0]), "|0"), os.NewFile(uintptr(ends[1]), "|1"), nil
+}
+
+// hungUp returns a channel that is closed when the far end of a pipe or socket
+// is, however much is still to be read from it.
+func hungUp(in io.Reader) <-chan struct{} {
+	file, ok := in.(*os.File)
+	if !ok {
+		return nil
+	}
+	closed := make(chan struct{})
+	go func() {
+		watched := []unix.PollFd{{Fd: int32(file.Fd()), Events: unix.POLLRDHUP}}
+		_, err := unix.Poll(watched, -1)
+		for errors.Is(err, unix.EINTR) {
+			_, err = unix.Poll(watched, -1)
+		}
+		if err == nil {
+			close(closed)
+		}
+	}()
+	return closed
 }

@@ -2,6 +2,11 @@
 
 package launch
 
-import "os"
+import (
+	"io"
+	"os"
+)
 
 func framePipe() (r, w *os.File, err error) { return os.Pipe() }
+
+func hungUp(io.Reader) <-chan struct{} { return nil }

@@ -74,7 +74,7 @@ func addServeFlags(cmd *cobra.Command) *serveFlags {
 	flags.StringArrayVar(&allowed.AllowMethods, "allow-method", nil, "allow a `METHOD` that MCP does not define")
 	f.add(cmd)
 	flags.StringVar(&f.given.Lock, "lock", "", "`FILE` of pinned tool definitions (default: in the state folder)")
-	flags.DurationVar(&f.given.Grace, "grace", broker.DefaultGrace, "how long calls in flight may take once the client has closed stdin")
+	flags.DurationVar(&f.given.Grace, "grace", broker.DefaultGrace, "how long to wait for the next answer once the client has closed stdin")
 	f.tripwire = addTripwireFlags(cmd)
 	return f
 }

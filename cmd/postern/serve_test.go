@@ -4,9 +4,11 @@ package main
 
 import (
 	"bytes"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -154,5 +156,57 @@ func TestEveryCallThatTheServerSawSurvivesAKill(t *testing.T) {
 		}
 		os.RemoveAll(n.home)
 		os.RemoveAll(traces)
+	}
+}
+
+func TestServeEndsAlthoughNobodyReadsStderr(t *testing.T) {
+	n := arrive(t)
+	unread, stderr, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unread.Close()
+	defer stderr.Close()
+	// The pipe is full before the server leaves, and takes the last lines of neither.
+	cmd := n.start(n.postern, "serve", "--", "sh", "-c", "yes | head -c 60000 >&2")
+	cmd.Stderr = stderr
+	if _, err := cmd.StdinPipe(); err != nil {
+		t.Fatal(err)
+	}
+	if err := cmd.Run(); err != nil {
+		t.Error(err)
+	}
+	if verdict := n.verdict(); !strings.HasPrefix(verdict, "VERIFIED") {
+		t.Error(verdict)
+	}
+}
+
+func TestServerCannotCommandACILog(t *testing.T) {
+	const commands = `::error::a ##[error]b ##vso[task.complete]c`
+	const tools = `[{"name":"` + commands + `","description":"` + commands + `"}]`
+	const server = `echo "$0"; echo "$0" >&2; read -r line; printf '%s\n' "$1"`
+	n := arrive(t)
+	for _, reply := range []string{
+		`{"jsonrpc":"2.0","id":1,"error":{"code":1,"message":"\n` + commands + `"}}`,
+		`{"jsonrpc":"2.0","id":1,"method":"` + commands + `"}`,
+	} {
+		argv := []string{"--", "sh", "-c", server, commands, reply}
+		s := n.serve(argv...)
+		_, _ = io.WriteString(s.in, `{"jsonrpc":"2.0","id":1,"method":"ping"}`+"\n")
+		s.expect(`"error"`)
+		s.finish()
+		said := s.stderr.String() + n.says(append([]string{"tools"}, argv...)...) +
+			n.says("tools", "--", testkit.Binary(t, "hack/testserver"), "-tools", tools)
+		if !strings.Contains(said, "error]b") || regexp.MustCompile(`(?m)^\s*::|##(vso)?\[`).MatchString(said) {
+			t.Errorf("the log would be:\n%s", said)
+		}
+	}
+}
+
+func TestToolsOfAServerThatAnswersNotifications(t *testing.T) {
+	const server = `for reply in '1,"result":{}' 'null,"error":{"code":-32601}' '2,"result":{"tools":[{"name":"found"}]}'; do
+		read -r line; echo '{"jsonrpc":"2.0","id":'"$reply}"; done`
+	if said := arrive(t).says("tools", "--", "sh", "-c", server); !strings.Contains(said, "found  may write") {
+		t.Error(said)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
+	"postern/broker"
 	"postern/broker/launch"
 	"postern/broker/wire"
 	"postern/internal/cli"
@@ -33,7 +34,7 @@ is read-only is the server's own word. With --json it prints a tools/list result
 		if err != nil {
 			return err
 		}
-		ctx, stop := untilSignal(cmd.Context())
+		ctx, stop := cli.UntilSignal(cmd.Context())
 		defer stop()
 		name, catalog, err := launch.Survey(ctx, config)
 		if err != nil {
@@ -67,5 +68,5 @@ func shortened(whole string, width int) string {
 	if len(text) > width {
 		text = append(text[:width-1], '…')
 	}
-	return termtext.Line(string(text))
+	return broker.Inert(termtext.Line(string(text)))
 }
