@@ -1,0 +1,6 @@
+//go:build !unix
+
+package main
+
+// keepToOneThread does nothing where stdin cannot be polled.
+func keepToOneThread() {}
