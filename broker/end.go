@@ -19,7 +19,7 @@ const clientGone = "the client has closed its end"
 func (s *session) drain(ctx context.Context, clientDone, serverDone <-chan struct{}) {
 	grace := time.NewTimer(s.Grace)
 	defer grace.Stop()
-	for answers := s.answers.Load(); clientDone != nil || s.busy(); {
+	for progress := s.progress.Load(); clientDone != nil || s.busy(); {
 		expired := false
 		select {
 		case <-clientDone:
@@ -35,8 +35,8 @@ func (s *session) drain(ctx context.Context, clientDone, serverDone <-chan struc
 		case <-ctx.Done():
 			return
 		}
-		if now := s.answers.Load(); now != answers || s.client.stalled() > s.Grace/2 {
-			answers = now
+		if now := s.progress.Load(); now != progress || s.client.stalled() > s.Grace/2 {
+			progress = now
 			grace.Reset(s.Grace)
 		} else if expired {
 			return

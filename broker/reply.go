@@ -16,7 +16,7 @@ func (t *turn) reply(in *inbound) {
 		return
 	}
 	if in.from == &t.server {
-		t.answers.Add(1)
+		t.progress.Add(1)
 	}
 	outcome := audit.Outcome{Status: status(in)}
 	var err error

@@ -78,8 +78,8 @@ type session struct {
 	settled        chan struct{}       // poked after each turn while draining
 	backlog        *semaphore.Weighted // bytes of the writes that wait for the server
 	workers        sync.WaitGroup      // asks and listings
-	answers        atomic.Int64        // how many the server has given
-	lost           atomic.Int64        // how many it still owed at the end
+	progress       atomic.Int64        // counts the client's reads and the server's answers
+	lost           atomic.Int64        // answers that the server still owed at the end
 
 	mu         sync.Mutex // guards the rest and both sides' calls; never held while writing to a peer
 	catalog    catalog
@@ -159,6 +159,9 @@ func (s *session) pump(from *side, source io.Reader) {
 				s.Notify(fmt.Sprintf("cannot read from the %s: %v", from.name, err))
 			}
 			return
+		}
+		if from == &s.client {
+			s.progress.Add(1)
 		}
 		for _, line := range lines {
 			t.line(from, line)

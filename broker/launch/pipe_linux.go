@@ -24,13 +24,17 @@ func framePipe() (r, w *os.File, err error) {
 }
 
 // hungUp returns a channel that is closed when the far end of a pipe or socket
-// is, however much is still to be read from it.
+// is, however much is still to be read from it. A file counts as closed.
 func hungUp(in io.Reader) <-chan struct{} {
 	file, ok := in.(*os.File)
 	if !ok {
 		return nil
 	}
 	closed := make(chan struct{})
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		close(closed)
+		return closed
+	}
 	go func() {
 		watched := []unix.PollFd{{Fd: int32(file.Fd()), Events: unix.POLLRDHUP}}
 		_, err := unix.Poll(watched, -1)

@@ -60,10 +60,10 @@ func mutations(t *testing.T, count int) (frames [][]byte, readings []reading) {
 	for len(frames) < count {
 		text := pick(ordinary)
 		for range 1 + random.IntN(3) {
-			switch at := random.IntN(len(text)); {
-			case text[at] == '{':
+			switch at := random.IntN(len(text)); text[at] {
+			case '{':
 				text = text[:at+1] + pick(members) + "," + text[at+1:]
-			case text[at] == '}':
+			case '}':
 				text = text[:at] + "," + pick(members) + text[at:]
 			default:
 				text = text[:at] + pick(pieces) + text[at+random.IntN(2):]
