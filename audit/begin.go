@@ -22,8 +22,13 @@ const (
 	idRandom     = 4 // bytes
 )
 
-// newID returns TIME-SERVER-RANDOM. Ids sort by time, and tell servers apart.
-func newID(now time.Time, server string) string {
+// newID returns TIME-SERVER-RANDOM. Ids tell servers apart, and sort in the
+// order that their logs were begun, also after the clock was set back.
+func newID(now time.Time, server, after string) string {
+	stamp, _, _ := strings.Cut(after, "-")
+	if last, err := time.Parse(idTimeLayout, stamp); err == nil && now.Sub(last) < time.Microsecond {
+		now = last.Add(time.Microsecond)
+	}
 	const spareDigits = 14 // of the twenty that end a state.FileName
 	name := state.FileName(server)
 	var random [idRandom]byte
@@ -54,7 +59,7 @@ func begin(dir string, key *Key, session Session) (*writer, Link, error) {
 		return nil, Link{}, err
 	}
 	session.Time, session.Key = time.Now(), key.PublicKey()
-	session.ID = newID(session.Time, session.Server)
+	session.ID = newID(session.Time, session.Server, session.After.ID)
 	header, hash := make(draft, 0, 1024).session(&session).chain(0, Hash{}, key)
 	if len(header) > MaxLine {
 		return nil, Link{}, fmt.Errorf("the grants take more than the limit of %d KiB", MaxLine>>10)

@@ -82,15 +82,17 @@ func malformed(line []byte, number uint64) *Fault {
 	return faultf(CheckChain, number, "this is not a record as Postern writes them: it was changed or added")
 }
 
-// blame decides which of two lines that do not link was changed. If the second
-// is borne out by its signature or by its successor, it was the first.
+// blame decides which of two lines that do not link was changed. It was the
+// first if the second is borne out by its successor, or for want of one by its
+// signature. That alone is weaker, since a line from another log has one too.
 func (c *chain) blame(line []byte, f *frame, following []byte) *Fault {
 	r := &c.result
 	firstIsSigned := r.Vouched.Lines == r.Lines || len(c.signed) > 0 && c.signed[len(c.signed)-1].end.Lines == r.Lines
 	if !firstIsSigned {
 		next, ok := parseFrame(firstLine(following))
-		if ok && next.follows(sha256.Sum256(line)) || f.sig != nil && f.signedBy(r.Session.Key) {
-			return faultf(CheckChain, r.Lines, "it was changed: its hash is not the one that the next record holds")
+		succeeded := ok && next.seq == f.seq+1
+		if succeeded && next.follows(sha256.Sum256(line)) || !succeeded && f.sig != nil && f.signedBy(r.Session.Key) {
+			return faultf(CheckChain, r.Lines, "the next record does not hold its hash: it was changed, or what follows is from another log")
 		}
 	}
 	return faultf(CheckChain, f.seq, "it does not follow from the record before it: it was changed or added")

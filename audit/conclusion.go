@@ -53,6 +53,7 @@ func (r *Report) conclude(scope Scope) {
 		t.behindWitness = t.behindWitness || log.State != Open && log.Witnessed < log.Lines
 		if log.Seal != nil && log.Seal.Late {
 			t.late++
+			t.vouched -= log.Seal.Found - log.Seal.Signed // Anyone could have added those.
 		}
 		if log.Fault != nil {
 			t.faults[log.Fault.Check]++
@@ -149,10 +150,28 @@ func (r *Report) sessions(witnessed bool) Conclusion {
 	} else {
 		notes = append(notes, "no log that another one names is missing")
 	}
+	if n := copies(r.Logs); n > 0 {
+		notes = append(notes, "the figures include "+Plural(n, "duplicate")+" of another log here")
+	}
 	if !witnessed {
 		notes = append(notes, "without a witness, removing the newest ones can go unseen")
 	}
 	return Conclusion{Holds, strings.Join(notes, "; ")}
+}
+
+// copies counts the logs whose id an earlier one has.
+func copies(logs []*Result) (n int) {
+	seen := map[string]bool{}
+	for _, log := range logs {
+		if log.Vouched.Lines == 0 {
+			continue
+		}
+		if seen[log.Session.ID] {
+			n++
+		}
+		seen[log.Session.ID] = true
+	}
+	return n
 }
 
 // forked returns an id that two logs with different ends share.

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 )
 
 func verifyFolder(dir string, keys ...*Key) *Report {
@@ -36,6 +38,35 @@ func TestAnyRemovedLogShows(t *testing.T) {
 		if r := verifyFolder(dir, key); r.Status != Verified || !strings.Contains(r.Checks[CheckSessions].Detail, "log forget") {
 			t.Fatalf("after forgetting: %+v", r.Checks)
 		}
+	}
+}
+
+func TestACopyUnderAnotherNameIsMentioned(t *testing.T) {
+	dir, key := t.TempDir(), testKey(1)
+	check(t, os.WriteFile(filepath.Join(dir, "copy.jsonl"), must(os.ReadFile(sealedLog(t, dir, key, "a", "x"))), 0o600))
+	if r := verifyFolder(dir, key); r.Status != Verified || !strings.Contains(r.Checks[CheckSessions].Detail, "1 duplicate") {
+		t.Errorf("%+v", r.Checks)
+	}
+}
+
+func TestOnlyAFileIsAPointer(t *testing.T) {
+	path := save(t, vector())
+	check(t, os.Mkdir(filepath.Join(filepath.Dir(path), latestName), 0o700))
+	if _, pointers, err := walk(filepath.Dir(path)); err != nil || pointers != nil {
+		t.Error(pointers, err)
+	}
+}
+
+func TestLogsStayInOrderWhenTheClockIsSetBack(t *testing.T) {
+	dir, key := t.TempDir(), testKey(1)
+	// In a bubble it is the year 2000.
+	logs := []string{sealedLog(t, dir, key, "b")}
+	synctest.Test(t, func(t *testing.T) {
+		logs = append(logs, sealedLog(t, dir, key, "b", "echo"), sealedLog(t, dir, key, "a"))
+	})
+	r := verifyFolder(dir, key)
+	if r.Status != Verified || !slices.Equal(r.Files(), logs) || r.Logs[1].Session.Time.Year() != 2000 || must(Recent(dir))["b"].File != logs[1] {
+		t.Errorf("%s: %v, want %v", r.Summary(), r.Files(), logs)
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
-	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -123,24 +122,22 @@ func firstLine(text []byte) []byte {
 // lastLine returns the last line of text, which ends with a line feed.
 func lastLine(text []byte) []byte { return text[bytes.LastIndexByte(text[:len(text)-1], '\n')+1:] }
 
-// lineStart is how a line begins.
-func lineStart(seq uint64) string { return `{"seq":` + strconv.FormatUint(seq, 10) + `,"time":"` }
-
 // LooksLikeLog reports whether a file that starts with these bytes is meant as a log.
 func LooksLikeLog(start []byte) bool { return bytes.HasPrefix(start, []byte(`{"seq":`)) }
 
 // couldBeTorn reports whether a crash can have left text where line seq should
-// be: the start of that line, and after a power loss perhaps zero bytes. A whole
-// line with anything in place of its line feed was changed, not torn.
+// be: an unfinished object, and after a power loss perhaps zero bytes; or that
+// whole line but for its line feed. With anything in place of that, it was changed.
 func couldBeTorn(text []byte, seq uint64) bool {
-	part, start := bytes.TrimRight(text, "\x00"), lineStart(seq)
-	if n := min(len(part), len(start)); string(part[:n]) != start[:n] {
-		return false
+	part := bytes.TrimRight(text, "\x00")
+	if len(part) == 0 || part[0] != '{' {
+		return len(part) == 0
 	}
 	decoder := jsontext.NewDecoder(bytes.NewReader(part), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	value, err := decoder.ReadValue()
 	if err != nil {
-		return errors.Is(err, io.ErrUnexpectedEOF) || len(part) == 0
+		return errors.Is(err, io.ErrUnexpectedEOF)
 	}
-	return len(value) == len(text)
+	number, _, _ := cutNumber(text, `{"seq":`)
+	return len(value) == len(text) && number == seq
 }

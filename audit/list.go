@@ -32,7 +32,7 @@ func walk(dir string) (logs, pointers []string, err error) {
 		switch {
 		case err != nil || path == root:
 			return err
-		case entry.Name() == latestName:
+		case entry.Name() == latestName && isFile(path, entry):
 			pointers = append(pointers, path)
 		case entry.IsDir() && entry.Name()[0] == '.':
 			return fs.SkipDir

@@ -3,6 +3,7 @@ package audit
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -31,6 +32,10 @@ func TestSealInterruptedAtAnyCut(t *testing.T) {
 			t.Fatalf("cut at %d: text was lost", size)
 		case uint64(len(unverified)) != before.Lines-before.Vouched.Lines || slices.Contains(unverified, before.Vouched.Lines):
 			t.Fatalf("cut at %d: lines %v are marked, and the session signed %d of %d", size, unverified, before.Vouched.Lines, before.Lines)
+		}
+		claim := verifyFolder(path, ring...).Checks[CheckSignatures].Detail
+		if want := fmt.Sprintf(" %d of %d lines", after.Lines-uint64(len(unverified)), after.Lines); !strings.HasSuffix(claim, want) {
+			t.Fatalf("cut at %d: %s, want%s", size, claim, want)
 		}
 	}
 }

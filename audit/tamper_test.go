@@ -55,6 +55,18 @@ func TestEveryCutIsIncomplete(t *testing.T) {
 	}
 }
 
+func TestWhatCountsAsATornWrite(t *testing.T) {
+	unsealed := string(bytes.Join(linesOf(vector())[:3], nil))
+	for tail, want := range map[string]Status{
+		`{"seq":4,"ti`: Incomplete, `{"type":"dec`: Incomplete, "{\x00\x00": Incomplete,
+		"note": Failed, " {": Failed, "{}": Failed, `{"seq":3}`: Failed, `{"seq":4}{`: Failed, `{"seq":4,,`: Failed,
+	} {
+		if r := verifyText([]byte(unsealed+tail), trusting(testKey(1))); r.Status != want || r.Vouched.Lines != 3 {
+			t.Errorf("%q: %s, %s", tail, r.Status, r.Summary())
+		}
+	}
+}
+
 func TestDroppedAddedRepeatedAndMovedLinesFail(t *testing.T) {
 	lines, trust := linesOf(vector()), trusting(testKey(1))
 	foreign := linesOf(must(os.ReadFile(sealedLog(t, t.TempDir(), testKey(1), "other", "a", "b", "c", "d", "e"))))
@@ -73,6 +85,10 @@ func TestDroppedAddedRepeatedAndMovedLinesFail(t *testing.T) {
 			swapped[i], swapped[i+1] = swapped[i+1], swapped[i]
 			fails(swapped, i+1)
 		}
+	}
+	// A line from another log is blamed itself, although its signature is good.
+	for i := 1; i < len(lines)-1; i++ {
+		fails(slices.Replace(slices.Clone(lines), i, i+1, foreign[i]), i+1)
 	}
 	fails(slices.Concat(lines[:3], foreign[3:]), 4)
 	fails(append(slices.Clone(lines), []byte("{")), 12)

@@ -68,7 +68,7 @@ func (r *Row) Name() string {
 	if r.Method == "tools/call" || r.Origin == "hook" {
 		return cmp.Or(r.Tool, r.Method)
 	}
-	return join(" ", r.Method, r.Tool)
+	return cmp.Or(join(" ", r.Method, r.Tool), "(unnamed message)")
 }
 
 // Note gives in words what has no column.

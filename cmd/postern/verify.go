@@ -173,7 +173,7 @@ func (v verdict) printExceptions(out io.Writer) {
 		}
 	}
 	if forgettable {
-		fmt.Fprintln(out, "If you removed them yourself, record that with 'postern log forget'.")
+		fmt.Fprintln(out, "If you removed them yourself, record that with 'postern log forget'. If you were given only some logs, check each with --file.")
 	}
 	if slices.ContainsFunc(v.Logs, func(log *audit.Result) bool { return log.State == audit.Interrupted && log.Lines > 0 }) {
 		fmt.Fprintln(out, "The key's holder can close an interrupted log with 'postern log seal'.")
