@@ -148,8 +148,8 @@ func (f figure) size(mark byte) (Amount, error) {
 
 // currencyOf returns the code that a word stands for, "$" for any dollar, or "".
 func currencyOf(word string) string {
-	switch word = strings.ToUpper(strings.TrimSpace(word)); word {
-	case "€", "EURO":
+	switch word = strings.ToUpper(strings.Trim(norm.NFKC.String(word), " .")); word {
+	case "€", "EURO", "EUROS":
 		return "EUR"
 	case "£":
 		return "GBP"
@@ -172,7 +172,7 @@ func currencyIn(text string) string {
 	if code := currencyOf(text); code != "" || isCurrencyMark(text) {
 		return code
 	}
-	return strings.ToUpper(strings.Trim(text, "- "))
+	return strings.ToUpper(strings.Trim(norm.NFKC.String(text), "- "))
 }
 
 const anyDollar = "$"

@@ -16,11 +16,12 @@ const (
 		"fechaoperacion date datum fecha data datetime timestamp starteddate created createdat bookingdate buchungstag buchungsdatum buchung " +
 		"postingdate posteddate postdate posted dateposted completeddate clearingdate valuedate wertstellung valutadatum valuta day"
 	amountHeadings   = "billingamount billedamount amount transactionamount amt betrag umsatz montant importe importo bedrag valor belopp belob kwota gross value sum total"
-	debitHeadings    = "debit debits debitamount withdrawal withdrawals withdrawalamount moneyout paidout out outflow charge charges spent soll belastung ausgang af debito cargo addebiti"
-	creditHeadings   = "credit credits creditamount deposit deposits depositamount moneyin paidin in inflow refund refunds received haben gutschrift eingang bij credito abono accrediti"
+	debitHeadings    = "debit debits debitamount withdrawal withdrawals withdrawalamount withdrawalamt moneyout paidout out outflow charge charges spent soll belastung ausgang af debito cargo addebiti"
+	creditHeadings   = "credit credits creditamount deposit deposits depositamount depositamt moneyin paidin in inflow refund refunds received haben gutschrift eingang bij credito abono accrediti"
 	currencyHeadings = "billingcurrency currency currencycode ccy curr cur wahrung waehrung devise moneda divisa moeda munt"
-	wayHeadings      = "debitcredit creditdebit drcr crdr dc debitorcredit creditdebitindicator sollhaben sh afbij direction type transactiontype"
-	payeeHeadings    = "payee payeename merchant merchantname vendor counterparty counterpartyname beneficiary recipient name empfanger empfaenger zahlungsempfanger " +
+	wayHeadings      = "debitcredit creditdebit drcr crdr dc debitorcredit creditdebitindicator balanceimpact sollhaben sh afbij direction type transactiontype"
+	statusHeadings   = "status state transactionstatus statut estado"
+	payeeHeadings    = "payee payeename merchant merchantname vendor counterparty counterpartyname partnername beneficiary recipient name empfanger empfaenger zahlungsempfanger " +
 		"zahlungsempfangerin begunstigterzahlungspflichtiger auftraggeberempfanger handler beneficiaire description transactiondescription " +
 		"details transactiondetails narrative narration particulars beschreibung verwendungszweck buchungstext libelle concepto descripcion " + //nolint:misspell // Spanish
 		"descrizione descricao naamomschrijving omschrijving text transaction memo reference"
@@ -30,10 +31,10 @@ const none = -1
 
 // layout is where a statement keeps what.
 type layout struct {
-	date, amount, debit, credit, currency, way int
-	payee                                      []int  // the one to show, then others that may name the payee
-	headedCurrency                             string // as in "Amount (EUR)"
-	width                                      int
+	date, amount, debit, credit, currency, way, status int
+	payee                                              []int  // the one to show, then others that may name the payee
+	headedCurrency                                     string // as in "Amount (EUR)"
+	width                                              int
 }
 
 // findLayout reads a row as the headings. It reports false if the row lacks a
@@ -53,7 +54,7 @@ func findLayout(cells []string, named Columns) (l layout, ok bool) {
 	l = layout{
 		date: one(named.Date, dateHeadings), amount: one(named.Amount, amountHeadings),
 		debit: one(named.Debit, debitHeadings), credit: one(named.Credit, creditHeadings),
-		currency: one(named.Currency, currencyHeadings), way: one("", wayHeadings),
+		currency: one(named.Currency, currencyHeadings), way: one("", wayHeadings), status: one("", statusHeadings),
 		payee: all(named.Payee, payeeHeadings), width: len(cells),
 	}
 	// Two columns say which way the money went, and one may not.
@@ -72,7 +73,7 @@ func findLayout(cells []string, named Columns) (l layout, ok bool) {
 // readHeading splits "Amount (EUR)" into "amount" and "EUR".
 func readHeading(cell string) (heading, currency string) {
 	name, unit, bracketed := strings.Cut(strings.ReplaceAll(cell, "[", "("), "(")
-	if i := strings.LastIndexAny(cell, " _"); !bracketed && i > 0 && among("USD EUR GBP CHF CAD AUD NZD JPY INR SEK NOK DKK PLN € £ $", strings.ToUpper(cell[i+1:])) {
+	if i := strings.LastIndexAny(cell, " _"); !bracketed && i > 0 && among("USD EUR GBP CHF CAD AUD NZD JPY INR SEK NOK DKK PLN EURO EUROS € £ $", strings.ToUpper(cell[i+1:])) {
 		name, unit = strings.TrimSuffix(cell[:i], " in"), cell[i+1:]
 	}
 	return squash(name), currencyOf(strings.TrimRight(unit, ")] "))

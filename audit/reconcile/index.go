@@ -19,7 +19,9 @@ func clipName(name string) string { return name[:min(len(name), longestName)] }
 
 func wholeName(payee string) []string {
 	if name := strings.Join(nameWords(payee), ""); name != "" {
-		return []string{clipName(name), clipName(squash(payee))}
+		// German banks write Müller as MUELLER.
+		spelledOut := strings.NewReplacer("ä", "ae", "ö", "oe", "ü", "ue").Replace(strings.ToLower(payee))
+		return slices.Compact([]string{clipName(name), clipName(strings.Join(nameWords(spelledOut), "")), clipName(squash(payee))})
 	}
 	return nil
 }

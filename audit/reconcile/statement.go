@@ -107,7 +107,9 @@ func commonMark(rows []row) (mark byte) {
 func markCredits(entries []Entry, rows []row, charges int, payments []Payment) (err error) {
 	negative := func(r row) bool { return r.figure.negative }
 	signed := slices.ContainsFunc(rows, negative) && slices.ContainsFunc(rows, func(r row) bool { return !negative(r) })
-	if charges == 0 && signed {
+	// One sign throughout means charges, unless every line reads as a refund.
+	onlyRefunds := len(rows) > 0 && !slices.ContainsFunc(rows, func(r row) bool { return r.way != unstated || !readsAsCredit(r) })
+	if charges == 0 && (signed || onlyRefunds) {
 		if charges, err = chargeSign(entries, rows, payments); err != nil {
 			return err
 		}
@@ -127,12 +129,24 @@ func markCredits(entries []Entry, rows []row, charges int, payments []Payment) (
 	return nil
 }
 
-// chargeSign finds the sign of charges in a statement that has both signs. Card
-// issuers differ in this, and the wrong guess would hide every ghost.
+func readsAsCredit(r row) bool {
+	return mentions(r.description, "refund refunded erstattung gutschrift remboursement reembolso rimborso salary payroll gehalt") ||
+		mentions(r.description, "thank") && mentions(r.description, "payment pymt autopay")
+}
+
+// chargeSign finds the sign of charges. Card issuers differ in this, and the
+// wrong guess would hide every ghost.
 func chargeSign(entries []Entry, rows []row, payments []Payment) (int, error) {
 	authorized := map[string]bool{}
 	for _, p := range payments {
 		authorized[p.Amount.String()] = true
+	}
+	// Of the lines with a payment's amount the first is its charge; a later one may be its refund.
+	first := map[string]Day{}
+	for _, e := range entries {
+		if day, ok := first[e.Amount.String()]; !ok || e.Date < day {
+			first[e.Amount.String()] = e.Date
+		}
 	}
 	var stated, worded, paid, most int // each a vote, by its sign
 	for i, r := range rows {
@@ -144,9 +158,9 @@ func chargeSign(entries []Entry, rows []row, payments []Payment) (int, error) {
 			continue
 		}
 		stated, most = stated+sign*int(r.way), most+sign
-		if mentions(r.description, "refund refunded erstattung gutschrift remboursement reembolso rimborso thank salary payroll gehalt") {
+		if amount := entries[i].Amount.String(); readsAsCredit(r) {
 			worded -= sign
-		} else if authorized[entries[i].Amount.String()] {
+		} else if authorized[amount] && entries[i].Date == first[amount] {
 			paid += sign
 		}
 	}
@@ -159,5 +173,5 @@ func chargeSign(entries []Entry, rows []row, payments []Payment) (int, error) {
 	if agree && votes != 0 && (worded != 0 || paid != 0 || 2*max(most, -most) >= len(rows)) {
 		return cmp.Compare(votes, 0), nil
 	}
-	return 0, errors.New("it has amounts of both signs, and does not show which are charges; say so with --charges positive or --charges negative")
+	return 0, errors.New("it does not show which sign its charges have; say so with --charges positive or --charges negative")
 }

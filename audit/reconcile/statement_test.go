@@ -37,6 +37,8 @@ func TestBanksSpellOneStatementManyWays(t *testing.T) {
 		"negative debits":  "Date|Name|Debit|Credit\rJan 2, 2027|Acme, Inc|-1 234,50|\r20270115|Café|-9,99|\rWed, January 20th 2027|Café refund|9,99|\r",
 		"an indicator":     "Datum;Naam / Omschrijving;Af Bij;Bedrag (EUR)\n2027/1/2 9:30;Acme, Inc;Af;1,2345E+03\n2027-01-15T23:59:00-08:00;Café;Af;9,99E+00\n46407;Café refund;Bij;999e-2\n",
 		"brackets":         "# export\n DATE , MERCHANT , AMOUNT \n02/01/2027, \"Acme, Inc\", $１'234.50\nDATE,MERCHANT,AMOUNT\n15/01/2027,Café,=\"9.99\"\n20/01/2027,Café refund,($9.99)\n3 rows\n",
+		"a status":         "Started Date,Description,Amount,State\n2027-01-01,Opening balance,5,\n2027-01-02,\"Acme, Inc\",-1234.50,COMPLETED\n2027-01-03,Shop,-5,DECLINED\n2027-01-03,Shop,-6,REVERTED\n2027-01-15,Café,-9.99,PENDING\n2027-01-20,Café refund,9.99,COMPLETED\n",
+		"an unknown payee": "Date;Ref;Gegenseite;Débit euros;Deposit Amt.\n2027-01-02;1;Acme, Inc;1234,50;\n2027-01-15;2;Café;9,99;\n2027-01-20;3;Café refund;;9,99\n",
 		"a suffix":         "Date;Payee;Amount\n2/1/27;Acme, Inc;1,234.50\n15/1/27;Café;9.99 DR\n20/1/27;Café refund;9.99CR\n21/1/27;Opening balance;\n",
 	} {
 		if got := parse(text, Format{}); got != want {
@@ -55,6 +57,8 @@ func TestAmbiguityNamesTheFlagThatSettlesIt(t *testing.T) {
 		{"date,amount\n01/02/27,5", "--date-order", Format{DateOrder: "dmy"}, "2027-02-01 5.00 "},
 		{"date;amount\n2027-01-02;1.234", "--decimal", Format{Decimal: ','}, "2027-01-02 1234.00 "},
 		{"date,amount\n2027-01-02,5\n2027-01-03,-6\n2027-01-04,-7", "--charges", Format{Charges: 1}, "2027-01-02 5.00 ; 2027-01-03 -6.00 ; 2027-01-04 -7.00 "},
+		{"date,amount,payee\n2027-01-02,-5,Acme refund", "--charges", Format{Charges: 1}, "2027-01-02 -5.00 Acme refund"},
+		{"date,amount,payee\n2027-01-02,5,Thank You Flowers\n2027-01-03,-6,A", "--charges", Format{Charges: 1}, "2027-01-02 5.00 Thank You Flowers; 2027-01-03 -6.00 A"},
 		{"2027-01-02,5,*,Acme", "--date-column", Format{Columns: Columns{Date: "1", Amount: "2", Payee: "4"}}, "2027-01-02 5.00 Acme"},
 		{"When,Cost\n2027-01-02,5", "--amount-column", Format{Columns: Columns{Date: "when", Amount: "COST"}}, "2027-01-02 5.00 "},
 	} {
@@ -63,6 +67,18 @@ func TestAmbiguityNamesTheFlagThatSettlesIt(t *testing.T) {
 		}
 		if got := parse(c.text, c.format); got != c.want {
 			t.Errorf("%q with %s: %s", c.text, c.flag, got)
+		}
+	}
+}
+
+func TestARefundFollowsItsCharge(t *testing.T) {
+	paid := []Payment{{Amount: logtest.Must(ParseAmount("12.50")), Currency: "EUR", Payee: "Müller GmbH"}}
+	paid[0].Time = time.Date(2027, 1, 2, 12, 0, 0, 0, time.Local)
+	for _, signs := range [][2]string{{"", "-"}, {"-", ""}} {
+		text := fmt.Sprintf("date,payee,amount,currency\n2027-01-04,MUELLER,%[2]s12.50,EUR\n2027-01-03,Other,%[1]s7,EUR\n2027-01-02,MUELLER,%[1]s12.50,ＥＵＲ\n", signs[0], signs[1])
+		lines := Match(logtest.Must(ParseStatement([]byte(text), Format{}, paid)).Entries, paid, Rules{Window: 7})
+		if len(lines) != 3 || lines[0].Status != Refund || lines[1].Status != Ghost || lines[2].Status != Matched {
+			t.Errorf("%s: %+v", text, lines)
 		}
 	}
 }

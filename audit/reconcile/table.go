@@ -178,11 +178,35 @@ func (l *layout) read(cells []string, separator rune) (r row, moves bool, err er
 		r.way = cmp.Or(r.figure.direction, directionOf(cellAt(cells, l.way)))
 	}
 	r.currency = cmp.Or(currencyIn(cellAt(cells, l.currency)), l.headedCurrency, r.figure.currency)
-	for _, column := range l.payee {
-		r.payee = cmp.Or(r.payee, norm.NFC.String(cellAt(cells, column)))
-		r.description += cellAt(cells, column) + " "
+	for _, cell := range l.payeeCells(cells) {
+		r.payee = cmp.Or(r.payee, norm.NFC.String(cell))
+		r.description += cell + " "
 	}
-	return r, moves, nil
+	return r, moves && !among(voidStatuses, squash(cellAt(cells, l.status))) && !among(balances, squash(r.payee)), nil
+}
+
+const (
+	voidStatuses = "declined denied rejected failed reverted cancelled canceled void voided expired abgelehnt storniert"
+	// A dated balance needs its whole name: there are shops called Total and New Balance.
+	balances = "openingbalance closingbalance beginningbalance endingbalance balancebroughtforward balancecarriedforward anfangssaldo endsaldo"
+)
+
+// payeeCells returns the cells that may name the payee. If no heading says
+// which, that is all other text: a charge without a payee fits any call.
+func (l *layout) payeeCells(cells []string) (found []string) {
+	for _, column := range l.payee {
+		found = append(found, cellAt(cells, column))
+	}
+	if found != nil {
+		return found
+	}
+	taken := []int{l.date, l.amount, l.debit, l.credit, l.currency, l.way, l.status}
+	for column, cell := range cells {
+		if !slices.Contains(taken, column) && strings.ContainsFunc(cell, unicode.IsLetter) {
+			found = append(found, cell)
+		}
+	}
+	return found
 }
 
 func (l *layout) hasFigure(cells []string) bool {
