@@ -39,9 +39,19 @@ type fileState struct {
 	id      string
 	size    int64
 	changed time.Time
+	refusal string    // why the witness refused it, if it did
+	refused time.Time // and when it last did
 }
 
-// Round is what one [Follower.Sync] did. A refusal is reported once, until its log changes again.
+// askAgain is how long a refusal stands. The witness may since have been given
+// a rotated key, and a sealed log never changes to prompt another try.
+const askAgain = time.Minute
+
+func (s fileState) settled(now fs.FileInfo) bool {
+	return s.size == now.Size() && s.changed.Equal(now.ModTime()) && (s.refusal == "" || time.Since(s.refused) < askAgain)
+}
+
+// Round is what one [Follower.Sync] did. A log's refusal is reported once for each reason.
 type Round struct {
 	Cosigned []Checkpoint `json:"cosigned"`
 	Refused  []*Refusal   `json:"refused"`
@@ -102,7 +112,8 @@ func (r *Round) note(err error) error {
 
 func (f *Follower) show(ctx context.Context, path string, round *Round) error {
 	info, err := os.Stat(path)
-	if last := f.shown[path]; err != nil || last.size == info.Size() && last.changed.Equal(info.ModTime()) {
+	last := f.shown[path]
+	if err != nil || last.settled(info) {
 		return err
 	}
 	file, err := os.Open(path)
@@ -111,22 +122,34 @@ func (f *Follower) show(ctx context.Context, path string, round *Round) error {
 	}
 	defer file.Close()
 	glance, err := audit.Peek(path)
-	id := glance.Session.ID
-	f.shown[path] = fileState{id, info.Size(), info.ModTime()}
+	state := fileState{id: glance.Session.ID, size: info.Size(), changed: info.ModTime()}
 	if err != nil {
-		return &Refusal{info.Name(), "it has no header"}
+		err = &Refusal{info.Name(), "it has no header"}
+	} else {
+		err = f.send(ctx, file, state.id, state.size, round)
 	}
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		if state.refusal, state.refused = refusal.Reason, time.Now(); state.refusal == last.refusal {
+			err = nil
+		}
+	}
+	f.shown[path] = state
+	return err
+}
+
+// send takes the witness from its checkpoint of a log as far as it will go.
+func (f *Follower) send(ctx context.Context, file *os.File, id string, size int64, round *Round) error {
 	// A line that a power loss could still take back must not be co-signed.
 	// Read-only media cannot sync, and need not.
 	_ = file.Sync()
 	first := f.known[id]
 	for at := first; ; {
 		offset := at.Size - at.LastLine
-		next, err := f.Witness.Extend(ctx, id, offset, io.NewSectionReader(file, offset, min(max(info.Size()-offset, 0), maxPiece)))
+		next, err := f.Witness.Extend(ctx, id, offset, io.NewSectionReader(file, offset, min(max(size-offset, 0), maxPiece)))
 		if err != nil {
 			return err
 		}
-		done := next.Size <= at.Size || next.Size >= info.Size()
+		done := next.Size <= at.Size || next.Size >= size
 		if at = next; at.Lines > 0 {
 			f.known[id] = at
 		}

@@ -21,7 +21,7 @@ import (
 	"postern/internal/atomicfile"
 )
 
-// Refusal says why a witness will not co-sign a log. Asking again does not help.
+// Refusal says why a witness will not co-sign a log.
 type Refusal struct {
 	ID     string `json:"id"`
 	Reason string `json:"reason"`

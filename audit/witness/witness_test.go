@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"postern/audit"
@@ -143,6 +144,26 @@ func TestWitnessSignsOnlyWhatVerifies(t *testing.T) {
 	if _, err := r.client.Extend(t.Context(), "2027-zeros", 0, bytes.NewReader(make([]byte, maxPiece))); err == nil {
 		t.Fatal("took zeros for a log")
 	}
+}
+
+func TestARefusedLogIsCosignedOnceTheWitnessHasItsKey(t *testing.T) {
+	home, dir := logtest.NewHome(t), t.TempDir()
+	home.Start("a").End()
+	synctest.Test(t, func(t *testing.T) {
+		follower := Follower{Dir: home.Dir}
+		for i, step := range []struct {
+			signers           []audit.PublicKey
+			refused, cosigned int
+		}{{nil, 1, 0}, {nil, 0, 0}, {home.Keys(), 0, 1}} {
+			w := logtest.Must(Open(dir, step.signers))
+			follower.Witness = w
+			if round := logtest.Must(follower.Sync(t.Context())); len(round.Refused) != step.refused || len(round.Cosigned) != step.cosigned {
+				t.Errorf("round %d: %+v", i, round)
+			}
+			logtest.Check(t, w.Close())
+			time.Sleep(askAgain)
+		}
+	})
 }
 
 func TestWitnessRemembersAcrossRestarts(t *testing.T) {
