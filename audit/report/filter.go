@@ -1,13 +1,14 @@
 package report
 
 import (
+	"path"
 	"slices"
 	"strings"
 	"time"
 )
 
 // Filter chooses calls and events. A row must pass every field that is set,
-// by matching one of its patterns, in which * stands for any text.
+// by matching one of its globs.
 type Filter struct {
 	Session, Server, Tenant              []string
 	Tool, Method, Verdict, Rule, Outcome []string
@@ -40,18 +41,9 @@ func matches(patterns []string, text string) bool {
 	return len(patterns) == 0 || text != "" && slices.ContainsFunc(patterns, func(pattern string) bool { return glob(pattern, text) })
 }
 
-// glob differs from path.Match in that * crosses slashes, as in methods and URLs.
+// glob is path.Match, but wildcards cross slashes, as in methods and URLs, and
+// any name matches itself.
 func glob(pattern, text string) bool {
-	literal, rest, more := strings.Cut(pattern, "*")
-	text, ok := strings.CutPrefix(text, literal)
-	if !more {
-		return ok && text == ""
-	}
-	for ok {
-		if literal, rest, more = strings.Cut(rest, "*"); !more {
-			return strings.HasSuffix(text, literal)
-		}
-		_, text, ok = strings.Cut(text, literal)
-	}
-	return false
+	matched, _ := path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(text, "/", "\x00"))
+	return matched || pattern == text
 }

@@ -65,10 +65,13 @@ func (r *Row) Name() string {
 	if r.Type == RowEvent {
 		return join(" ", r.Kind, r.Host)
 	}
+	if r.Type == RowCall && r.Method+r.Tool == "" {
+		return "(unnamed message)"
+	}
 	if r.Method == "tools/call" || r.Origin == "hook" {
 		return cmp.Or(r.Tool, r.Method)
 	}
-	return cmp.Or(join(" ", r.Method, r.Tool), "(unnamed message)")
+	return join(" ", r.Method, r.Tool)
 }
 
 // Note gives in words what has no column.

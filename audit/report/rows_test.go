@@ -181,8 +181,8 @@ func TestServerTextStaysTextInATerminal(t *testing.T) {
 
 func TestGlobIsTheRegularExpression(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		pattern, text := rapid.StringMatching(`[ab/*]{0,6}`).Draw(t, "pattern"), rapid.StringMatching(`[ab/]{0,8}`).Draw(t, "text")
-		if glob(pattern, text) != regexp.MustCompile("^"+strings.ReplaceAll(pattern, "*", ".*")+"$").MatchString(text) {
+		pattern, text := rapid.StringMatching(`[ab/*?]{0,6}`).Draw(t, "pattern"), rapid.StringMatching(`[ab/]{0,8}`).Draw(t, "text")
+		if glob(pattern, text) != regexp.MustCompile("^"+strings.NewReplacer("*", ".*", "?", ".").Replace(pattern)+"$").MatchString(text) {
 			t.Fatal("they differ")
 		}
 	})
