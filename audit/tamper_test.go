@@ -59,7 +59,7 @@ func TestWhatCountsAsATornWrite(t *testing.T) {
 	unsealed := string(bytes.Join(linesOf(vector())[:3], nil))
 	for tail, want := range map[string]Status{
 		`{"seq":4,"ti`: Incomplete, `{"type":"dec`: Incomplete, "{\x00\x00": Incomplete,
-		"note": Failed, " {": Failed, "{}": Failed, `{"seq":3}`: Failed, `{"seq":4}{`: Failed, `{"seq":4,,`: Failed,
+		"note": Failed, "[{": Failed, "{}": Failed, `{"seq":3}`: Failed, `{"seq":4}{`: Failed, `{"seq":4,,`: Failed,
 	} {
 		if r := verifyText([]byte(unsealed+tail), trusting(testKey(1))); r.Status != want || r.Vouched.Lines != 3 {
 			t.Errorf("%q: %s, %s", tail, r.Status, r.Summary())
