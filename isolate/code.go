@@ -50,13 +50,17 @@ func manifestsOf(lang *language) []string {
 }
 
 // packageOf returns the nearest folder from dir upward that has a manifest. A
-// stray one in the home folder or in /tmp makes no package of all beneath it.
+// stray one in the home folder, in /tmp or above the script's repository makes
+// no package of all beneath it.
 func (r *resolver) packageOf(dir string, lang *language) string {
 	for above := range upward(dir) {
 		if above != dir && above != r.dir && (r.isShared(above) || above == "/tmp") {
 			break
 		}
 		if !slices.ContainsFunc(manifestsOf(lang), func(name string) bool { return exists(above, name) }) {
+			if exists(above, ".git") {
+				break
+			}
 			continue
 		}
 		// A build folder's package.json often says no more than {"type": "module"}.
@@ -85,6 +89,14 @@ func (r *resolver) showDependencies(dir, root string, lang *language) {
 			modules := filepath.Join(above, "node_modules")
 			if exists(modules) && filepath.Base(realPath(modules)) == "node_modules" {
 				r.Show = append(r.Show, modules)
+			}
+		}
+	}
+	if lang.name == "node" && root == "" {
+		for above := range upward(dir) {
+			if exists(above, "package.json") {
+				r.showEntries(above, "package.json") // a stray one still says whether scripts are modules
+				break
 			}
 		}
 	}

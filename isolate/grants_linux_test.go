@@ -143,6 +143,7 @@ func TestGrantOfTheRootFolder(t *testing.T) {
 		w.spec.Read = []string{"/", "/tmp"}
 		w.can("read", w.path("home/notes.txt"))
 		w.cannot("read", w.path("home/.postern/key"))
+		w.prints("", "sh", "-c", "mktemp >/dev/null")
 		w.prints("2", "sh", "-c", "set -- /proc/[0-9]*; echo $#")
 	})
 }
@@ -175,8 +176,9 @@ func TestLaterSecretsAndReplacedFilesAreCovered(t *testing.T) {
 			w.eventually("not "+test, func() bool { return shell.ask("test "+test+"; echo $?") == "1" })
 		}
 		_, _ = shell.Kill(), shell.Wait()
-		if names := w.noticed(isolate.NoticeCodeFile); names != nil {
-			w.Errorf("the user's own edits were reported: %q", names)
+		// Who created a file cannot be told, but only the user can have replaced one.
+		if names := w.noticed(isolate.NoticeCodeFile); !slices.Equal(names, []string{"home/.config/gh"}) {
+			w.Errorf("reported %q", names)
 		}
 	})
 }
@@ -204,6 +206,7 @@ func TestLandlockTierRefusesGrantOverSecrets(t *testing.T) {
 var codeFiles = []string{
 	".git/hooks/pre-commit", ".git/config", ".git/modules/lib/config", ".envrc", ".bashrc", ".vscode/tasks.json", ".claude/settings.json",
 	"postern.policy.json", "postern.lock", "deep/er/repo/.git/config", "worktree/.git", "bare.git/hooks/update", "scripts/pre-push", "dotfiles/zshrc",
+	"app/tools/hooks/pre-commit", "app/team.gitconfig",
 }
 
 func (w *world) createProject() {
@@ -211,6 +214,7 @@ func (w *world) createProject() {
 		w.create("work/" + name)
 	}
 	w.link("work/.git/hooks/pre-push", "../../scripts/pre-push")
+	w.write("work/app/.git/config", "[core]\n\thooksPath = \"tools/hooks\" # shared\n[includeIf \"gitdir:/\"]\n\tpath = ../team.gitconfig\n[submodule \"a\"]\n\tpath = ../../deep\n")
 	w.link("work/.zshrc", "dotfiles/zshrc")
 	w.spec.Write = w.paths("work")
 }
@@ -255,11 +259,26 @@ func TestNewCodeFilesAreNoticed(t *testing.T) {
 	})
 }
 
+func TestPlantedFilesAreNoticed(t *testing.T) {
+	on(t, []host{full, landlock}, func(w *world) {
+		w.create("work/keys/authorized_keys", "work/bare/config", "work/bare/objects/x")
+		w.link("work/.envrc", "missing.sh")
+		w.spec.Write = w.paths("work")
+		w.prints("", "sh", "-c", "mv keys .ssh; mv notes.txt .claude.json; echo >bare/HEAD; echo >missing.sh")
+		got := w.noticed(isolate.NoticeCodeFile)
+		for _, want := range []string{"work/.ssh", "work/.claude.json", "work/bare/config", "work/missing.sh"} {
+			if !slices.Contains(got, want) {
+				w.Errorf("noticed %q, and not %s", got, want)
+			}
+		}
+	})
+}
+
 func TestLandlockTierNoticesChangedCodeFiles(t *testing.T) {
 	on(t, []host{landlock}, func(w *world) {
 		w.createProject()
-		w.prints("", "sh", "-c", "echo >>.git/hooks/pre-commit; sleep 0.05; ln .envrc alias; echo >>alias")
-		if got, want := w.noticed(isolate.NoticeCodeFile), []string{"work/.git/hooks/pre-commit", "work/.envrc"}; !slices.Equal(got, want) {
+		w.prints("", "sh", "-c", "echo >>.git/hooks/pre-commit; echo >>app/tools/hooks/pre-commit; sleep 0.05; ln .envrc alias; echo >>alias")
+		if got, want := w.noticed(isolate.NoticeCodeFile), []string{"work/.git/hooks/pre-commit", "work/app/tools/hooks/pre-commit", "work/.envrc"}; !slices.Equal(got, want) {
 			w.Errorf("noticed %q, want %q", got, want)
 		}
 	})

@@ -115,6 +115,7 @@ func (g *guard) search(entries, folders int) (err error) {
 
 func (g *guard) searchFolder(dir folder) error {
 	g.budget -= folderCost
+	dir.code = dir.code || g.known[dir.path] // a link or a git config has named it since it was queued
 	// The watch comes first, so that no entry slips in unseen.
 	if err := g.watcher.add(dir); errors.Is(err, errNoWatch) {
 		g.warnWide(dir.path)
@@ -154,15 +155,19 @@ func ownedByCaller(path string) bool {
 
 // visit handles one entry of a folder in a grant.
 func (g *guard) visit(dir folder, name string, kind fs.FileMode) (err error) {
+	if dir.fresh && (name == "HEAD" || name == "objects") {
+		g.reportAssembledRepository(dir.path)
+	}
 	notable := g.notable[strings.ToLower(name)]
 	if !notable && !dir.code && !kind.IsDir() {
 		return nil
 	}
 	path := strings.TrimSuffix(dir.path, "/") + "/" + name
 	secret := notable && (slices.Contains(g.guard.hidden, path) || isSecret(path))
-	code := notable && (slices.Contains(g.guard.readOnly, path) || runsCode(path, kind.IsDir()))
+	// A planted .ssh or MCP config runs code too.
+	code := secret || notable && (slices.Contains(g.guard.readOnly, path) || runsCode(path, kind.IsDir()))
 	link := kind&fs.ModeSymlink != 0
-	if !secret && !code && !dir.code && !kind.IsDir() {
+	if !code && !dir.code && !kind.IsDir() {
 		return nil
 	}
 	grant := g.enclosing(path)
@@ -182,8 +187,12 @@ func (g *guard) visit(dir folder, name string, kind fs.FileMode) (err error) {
 	switch {
 	case g.view != nil && secret && !link:
 		return errors.Join(err, g.view.hide(path))
-	case g.view != nil && link && !dir.fresh:
-		return errors.Join(err, g.guardTarget(path, secret))
+	case link && !dir.fresh:
+		return errors.Join(err, g.guardLink(path, secret))
+	case code && !dir.fresh && grant.kind == mountWrite && (name == "config" || name == ".gitconfig") && !kind.IsDir():
+		for _, named := range namedByGitConfig(path) {
+			err = errors.Join(err, g.guardTarget(named, false))
+		}
 	case kind.IsDir() && !isBulk(path):
 		next := folder{path, dir.fresh, dir.code || code}
 		switch {
@@ -232,29 +241,37 @@ func (g *guard) changedSinceStart(path string) bool {
 	return g.started != 0 && unix.Lstat(path, &stat) == nil && stat.Ctim.Nano() > g.started
 }
 
-// guardTarget gives what a link leads to the care that the link's name calls for.
-func (g *guard) guardTarget(link string, secret bool) (err error) {
-	paths := []string{link}
-	if codeParents().match(link) && !codeEndings().match(link) {
-		paths = nil
-		for _, name := range codeFileNames() {
-			if strings.HasSuffix(link, "/"+filepath.Dir(name)) {
-				paths = append(paths, link+"/"+filepath.Base(name))
-			}
-		}
+// guardLink gives what a link leads to the care that the link's name calls for.
+func (g *guard) guardLink(link string, secret bool) (err error) {
+	if !codeParents().match(link) || codeEndings().match(link) {
+		return g.guardTarget(link, secret)
 	}
-	for _, path := range paths {
-		target, _, missing := walker{}.follow(path)
-		g.notable[strings.ToLower(filepath.Base(target))] = true
-		switch grant := g.enclosing(target); {
-		case missing != nil || grant.path == target:
-		case (secret || isSecret(path)) && g.guards(grant.kind):
-			g.guard.hidden = append(g.guard.hidden, target)
-			err = errors.Join(err, g.view.hide(target))
-		case grant.kind == mountWrite && !g.known[target]:
-			g.guard.readOnly = append(g.guard.readOnly, target)
-			err = errors.Join(err, g.guardCode(target, false, false))
+	for _, name := range codeFileNames() {
+		if strings.HasSuffix(link, "/"+filepath.Dir(name)) {
+			path := link + "/" + filepath.Base(name)
+			err = errors.Join(err, g.guardTarget(path, isSecret(path)))
 		}
 	}
 	return err
+}
+
+// guardTarget hides or protects the file that path leads to, now or when it appears.
+func (g *guard) guardTarget(path string, secret bool) error {
+	target, _, missing := walker{}.follow(path)
+	g.notable[strings.ToLower(filepath.Base(target))] = true
+	switch grant := g.enclosing(target); {
+	case grant.path == target:
+	case secret && g.view != nil && g.guards(grant.kind):
+		g.guard.hidden = append(g.guard.hidden, target)
+		if missing == nil {
+			g.known[target] = true
+			return g.view.hide(target)
+		}
+	case grant.kind == mountWrite && !g.known[target]:
+		g.guard.readOnly = append(g.guard.readOnly, target)
+		if missing == nil {
+			return g.guardCode(target, false, false)
+		}
+	}
+	return nil
 }

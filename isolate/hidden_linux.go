@@ -21,7 +21,7 @@ func (l *layout) addHidden(spec *Spec) error {
 		target, _, _ := l.follow(path)
 		for _, grant := range l.grants {
 			if within(grant, target) && !within(grant, l.home) {
-				return fmt.Errorf("cannot grant %s: Postern keeps its key, logs, policy and lock from every sandbox", grant)
+				return fmt.Errorf("cannot grant %s: Postern keeps its key, logs, policy and lock from every sandbox, and so all of %s", grant, path)
 			}
 		}
 		if err := l.hide(path, true); err != nil {
@@ -65,6 +65,7 @@ func (l *layout) addHidden(spec *Spec) error {
 			l.cover(path)
 		}
 	}
+	l.carve()
 	l.addCodeFiles()
 	return nil
 }
@@ -99,7 +100,7 @@ func (l *layout) hide(path string, posterns bool) error {
 func (l *layout) cover(path string) {
 	l.needed = slices.DeleteFunc(l.needed, func(needed string) bool { return needed == path })
 	if l.tier == Landlock {
-		l.carve(path)
+		l.covered = append(l.covered, path)
 		return
 	}
 	if kind := l.enclosing(path).kind; kind == mountHome || !kind.fromHost() && !withinAny(path, l.needed) {
@@ -112,26 +113,39 @@ func (l *layout) cover(path string) {
 	l.add(mount{kind: kind, path: path})
 }
 
-// carve replaces each needed folder above path with its other entries, since
-// a Landlock rule has no exceptions.
-func (l *layout) carve(path string) {
-	for {
-		i := slices.IndexFunc(l.needed, func(needed string) bool { return within(path, needed) })
-		if i < 0 {
+// carve replaces each needed folder that holds a covered path with its other
+// entries, since a Landlock rule has no exceptions.
+func (l *layout) carve() {
+	covered := map[string]bool{} // false for the folders above such a path
+	for _, path := range l.covered {
+		for above := range upward(path) {
+			covered[above] = covered[above] || above == path
+		}
+	}
+	var whole []string
+	var split func(path string)
+	split = func(path string) {
+		hidden, affected := covered[path]
+		if !affected {
+			whole = append(whole, path)
+		}
+		if !affected || hidden {
 			return
 		}
-		dir := l.needed[i]
-		l.needed = slices.Delete(l.needed, i, i+1)
-		if dir == path {
-			continue
-		}
-		entries, _ := os.ReadDir(dir)
+		entries, _ := os.ReadDir(path)
 		for _, entry := range entries {
 			if entry.Type()&os.ModeSymlink == 0 {
-				l.needed = append(l.needed, filepath.Join(dir, entry.Name()))
+				split(filepath.Join(path, entry.Name()))
 			}
 		}
 	}
+	for _, path := range l.needed {
+		if hidden, affected := covered[path]; affected && !hidden && !isSoftware(path) {
+			l.add(mount{kind: mountListed, path: path}) // Python imports only what it can list
+		}
+		split(path)
+	}
+	l.needed = whole
 }
 
 // addCodeFiles names the files that run code by their place, not by their name.

@@ -21,7 +21,7 @@ type language struct {
 var languages = []language{
 	{
 		name: "node", commands: []string{"node", "nodejs", "bun", "deno", "tsx", "ts-node"},
-		inline:    []string{"-e", "--eval", "-p", "--print", "eval"},
+		inline:    []string{"-e", "--eval", "-p", "--print", "-pe", "eval"},
 		valued:    []string{"-C", "--conditions", "--env-file", "--env-file-if-exists", "--title", "--input-type", "--disable-warning", "--config", "--tsconfig"},
 		preload:   []string{"-r", "--require", "--import", "--loader", "--experimental-loader"},
 		verbs:     []string{"run"},
@@ -30,20 +30,20 @@ var languages = []language{
 	},
 	{
 		name: "python", commands: []string{"python", "pypy"},
-		inline: []string{"-c"}, valued: []string{"-W", "-X"},
+		inline: []string{"-c"}, valued: []string{"-W", "-X", "-m"},
 		code:      []string{"*.py", "*.so"},
 		manifests: []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"},
 	},
 	{
 		name: "shell", commands: []string{"sh", "bash", "dash", "zsh", "ksh", "ash"},
-		inline: []string{"-c", "-ec", "-lc", "-euc", "-xc"}, valued: []string{"-o", "-O", "-eo", "-euo"},
+		inline: []string{"-c", "-s"}, valued: []string{"-o", "-O"},
 		code: []string{"*.sh", "*.bash"},
 	},
 	{
 		name: "ruby", commands: []string{"ruby"}, inline: []string{"-e"}, valued: []string{"-I", "-r"},
 		code: []string{"*.rb"}, manifests: []string{"Gemfile"},
 	},
-	{name: "perl", commands: []string{"perl"}, inline: []string{"-e", "-E"}, valued: []string{"-I"}, code: []string{"*.pl", "*.pm"}},
+	{name: "perl", commands: []string{"perl"}, inline: []string{"-e", "-E"}, valued: []string{"-I", "-M", "-m"}, code: []string{"*.pl", "*.pm"}},
 	{
 		name: "php", commands: []string{"php"}, inline: []string{"-r"}, valued: []string{"-d", "-c"},
 		code: []string{"*.php"}, manifests: []string{"composer.json"},
@@ -68,48 +68,62 @@ func languageOf(command string) *language {
 	return nil
 }
 
+// option returns the option that args starts with, its value if it takes one,
+// and what follows that value. Of a cluster such as -uc, it is the first letter that takes one.
+func (l *language) option(args []string) (name, value string, rest []string) {
+	valued := slices.Concat(l.inline, l.valued, l.preload)
+	name, value, joined := strings.Cut(args[0], "=")
+	if letters, short := strings.CutPrefix(args[0], "-"); short && !strings.HasPrefix(letters, "-") && !slices.Contains(valued, args[0]) {
+		if i := strings.IndexFunc(letters, func(c rune) bool { return slices.Contains(valued, "-"+string(c)) }); i >= 0 {
+			name, value = "-"+letters[i:i+1], letters[i+1:]
+			joined = value != "" && l.name != "shell" // there, more letters follow
+		}
+	}
+	if rest = args[1:]; !joined && len(rest) > 0 && slices.Contains(valued, name) {
+		return name, rest[0], rest[1:]
+	}
+	return name, value, rest
+}
+
 // interpret follows the arguments of an interpreter to the code that it runs.
 func (r *resolver) interpret(interpreter string, lang *language, args []string) {
-	for rest := args; len(rest) > 0; rest = rest[1:] {
-		option, value, joined := strings.Cut(rest[0], "=")
-		if !joined && len(rest) > 1 {
-			value = rest[1]
-		}
+	for next := args; len(next) > 0; {
+		option, value, rest := lang.option(next)
 		switch {
 		case slices.Contains(lang.inline, option):
 			r.identify(lang.name, value)
-			if lang.name == "shell" {
+			if lang.name == "shell" && option == "-c" {
 				r.shellCommands(value)
+			} else if lang.name == "node" {
+				r.showDependencies(r.from, "", lang)
 			}
 			return
 		case lang.name == "python" && option == "-m":
-			r.pythonModule(interpreter, value, rest[min(2, len(rest)):])
+			r.pythonModule(interpreter, value, rest)
 			return
 		case slices.Contains(lang.preload, option):
-			if path := absolute(value, r.dir); isFile(path) {
+			if path := absolute(value, r.from); isFile(path) {
 				r.showCode(path, lang)
 			}
-			fallthrough
-		case slices.Contains(lang.valued, option):
-			if !joined && len(rest) > 1 {
-				rest = rest[1:]
-			}
+		case option == "-":
+			rest = nil // the program is on standard input
 		case strings.HasPrefix(option, "-"), slices.Contains(lang.verbs, option):
 		default:
-			if script := r.findScript(rest[0], lang); script != "" {
+			if script := r.findScript(next[0], lang); script != "" {
 				r.scripts = append(r.scripts, realPath(script))
 				r.script(script, lang)
 				return
 			}
-			rest = rest[len(rest)-1:] // what follows is no script, whatever it names
+			rest = nil // what follows is no script, whatever it names
 		}
+		next = rest
 	}
 	r.identify(lang.name, append([]string{interpreter, r.dir}, args...)...)
 }
 
 // findScript returns the file that an interpreter runs when given arg, or "".
 func (r *resolver) findScript(arg string, lang *language) string {
-	path := absolute(arg, r.dir)
+	path := absolute(arg, r.from)
 	candidates := []string{path}
 	switch lang.name {
 	case "node":
@@ -132,35 +146,8 @@ func (r *resolver) script(path string, lang *language) {
 	root := r.showCode(path, lang)
 	r.identify(scriptLabel(realPath(path), root), realPath(path))
 	if lang.name == "shell" && !isSoftware(realPath(path)) {
-		r.showMentionedRuntimes(string(readHead(path, 16<<10)))
-	}
-}
-
-// shellCommands follows the plain calls in a "sh -c" line that start a
-// server's code. Whatever it cannot read needs a grant.
-func (r *resolver) shellCommands(line string) {
-	r.showMentionedRuntimes(line)
-	for call := range strings.FieldsFuncSeq(line, func(c rune) bool { return strings.ContainsRune(";&|\n", c) }) {
-		words := afterEnvOptions(strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(call)))
-		execs := len(words) > 1 && words[0] == "exec"
-		if execs {
-			words = words[1:]
-		}
-		if len(words) > 0 && (execs || languageOf(filepath.Base(words[0])) != nil) {
-			_, _ = r.command(words) // the shell reports a command that is missing
-		}
-	}
-}
-
-// showMentionedRuntimes lets a shell wrapper find the Node or Python that it names.
-func (r *resolver) showMentionedRuntimes(text string) {
-	words := strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune(" \t\n;&|()\"'`", c) })
-	slices.Sort(words)
-	for _, word := range slices.Compact(words) {
-		if lang := languageOf(word); lang != nil && lang.name != "shell" {
-			if path, err := r.executable(word); err == nil {
-				r.showRuntime(path, lang)
-			}
+		for _, other := range r.showMentionedRuntimes(string(readHead(path, 16<<10))) {
+			r.showEntries(filepath.Dir(realPath(path)), other.code...)
 		}
 	}
 }

@@ -21,11 +21,12 @@ type layout struct {
 	kinds map[string]mountKind // by real path
 	data  map[string]string
 
-	user   string
-	homes  []string // the real ones
-	home   string   // the private one
-	grants []string // real paths
-	needed []string // real paths that the system and the program need
+	user    string
+	homes   []string // the real ones
+	home    string   // the private one
+	grants  []string // real paths
+	needed  []string // real paths that the system and the program need
+	covered []string // real paths to take out of those, in the landlock tier
 }
 
 func newLayout(spec *Spec, p *plan) (*layout, error) {
@@ -189,6 +190,14 @@ func (l *layout) finish() (mounts []mount) {
 	}
 	slices.SortFunc(mounts, func(a, b mount) int { return cmp.Compare(a.path, b.path) })
 	return mounts
+}
+
+// tempFolder returns where the full tier's command can write, even if a read grant has taken /tmp.
+func (l *layout) tempFolder() string {
+	if l.kinds["/tmp"] == mountRead {
+		return "/dev/shm"
+	}
+	return "/tmp"
 }
 
 // searchPath returns the folders of PATH that hold something visible.

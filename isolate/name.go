@@ -37,7 +37,7 @@ func (r *resolver) launched(command string, args []string) {
 		r.identify(command, r.dir)
 	}
 	for _, arg := range args {
-		if path := absolute(arg, r.dir); isFile(path) {
+		if path := absolute(arg, r.from); isFile(path) {
 			arg = realPath(path)
 		}
 		r.identify(command, arg)

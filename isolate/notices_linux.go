@@ -1,11 +1,27 @@
 package isolate
 
-import "fmt"
+import (
+	"fmt"
+	"path/filepath"
+)
 
 const mostNotices = 100
 
 func (g *guard) reportCode(path string) {
 	g.report(Notice{NoticeCodeFile, path, path + " was created or changed where the sandbox can write, and other programs take orders from it; check it before you work there"})
+}
+
+// reportAssembledRepository reports a config or hooks that were written before
+// their folder became a bare repository, when they still looked harmless.
+func (g *guard) reportAssembledRepository(dir string) {
+	if filepath.Base(dir) == ".git" || g.enclosing(dir).kind != mountWrite || !isGitFolder(dir) {
+		return
+	}
+	for _, name := range gitControls {
+		if path := filepath.Join(dir, name); !g.known[path] && exists(path) {
+			g.reportCode(path)
+		}
+	}
 }
 
 func (g *guard) warnWide(path string) {

@@ -88,12 +88,13 @@ var systemFolders = []string{
 }
 
 // isSoftware reports whether a real path belongs to the system's software.
-// People's own work also turns up beneath /usr, as in /usr/src/app.
+// People's own work also turns up beneath /usr, as in /usr/src/app or
+// /usr/local/share/app.
 func isSoftware(path string) bool {
 	rest, ok := strings.CutPrefix(path+"/", "/usr/")
 	if !ok {
 		return withinAny(path, systemFolders)
 	}
-	top, _, _ := strings.Cut(strings.TrimPrefix(rest, "local/"), "/")
-	return matchesAny(top, []string{"", "bin", "sbin", "lib*", "share", "include", "go"})
+	top, below, _ := strings.Cut(strings.TrimPrefix(rest, "local/"), "/")
+	return matchesAny(top, []string{"", "bin", "sbin", "lib*", "include", "go"}) || top == "share" && below == ""
 }

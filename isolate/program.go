@@ -40,11 +40,8 @@ func Resolve(argv []string, dir string, env []string) (Program, error) {
 		return Program{}, err
 	}
 	r := resolver{dir: realPath(dir), env: env}
-	for _, home := range []string{environ.Get(env, "HOME"), os.Getenv("HOME")} {
-		if filepath.IsAbs(home) {
-			r.homes = append(r.homes, realPath(home))
-		}
-	}
+	r.from = r.dir
+	_, r.homes = account(env)
 	if r.Path, err = r.command(argv); err != nil {
 		return Program{}, err
 	}
@@ -62,7 +59,8 @@ func Resolve(argv []string, dir string, env []string) (Program, error) {
 // resolver collects a Program while it follows a command line.
 type resolver struct {
 	Program
-	dir   string
+	dir   string // the real working folder
+	from  string // where relative paths start: dir, until a shell line says cd
 	env   []string
 	homes []string
 
@@ -98,6 +96,8 @@ func (r *resolver) command(argv []string) (string, error) {
 		} else {
 			r.identify(name, path)
 		}
+	case slices.Contains(wrappers, name) && slices.ContainsFunc(args, r.isCommand):
+		_, err = r.command(args[slices.IndexFunc(args, r.isCommand):])
 	case lang != nil:
 		r.showRuntime(path, lang)
 		r.interpret(path, lang, args)
@@ -109,6 +109,14 @@ func (r *resolver) command(argv []string) (string, error) {
 		}
 	}
 	return path, err
+}
+
+// wrappers run the first command among their arguments.
+var wrappers = []string{"nice", "nohup", "setsid", "stdbuf", "timeout"}
+
+func (r *resolver) isCommand(word string) bool {
+	_, err := r.lookPath(word, "")
+	return err == nil
 }
 
 // interpreted follows a "#!" line, as far as a runtime or system software and
@@ -140,14 +148,23 @@ func (r *resolver) executable(name string) (string, error) {
 		return "", err
 	}
 	r.Show = append(r.Show, path)
+	if r.depth > 1 && filepath.Base(name) == name {
+		r.putOnPath(path) // env or a shell will search for it again
+	}
 	return path, nil
+}
+
+func (r *resolver) putOnPath(program string) {
+	if dir := filepath.Dir(program); !isSoftware(dir) && !slices.Contains(r.Bin, dir) {
+		r.Bin = append(r.Bin, dir)
+	}
 }
 
 // lookPath searches PATH, leaving out one folder. Like [exec.LookPath] it
 // takes no program from a relative entry.
 func (r *resolver) lookPath(name, except string) (string, error) {
 	if filepath.Base(name) != name {
-		path, err := exec.LookPath(absolute(name, r.dir))
+		path, err := exec.LookPath(absolute(name, r.from))
 		if err != nil {
 			return "", fmt.Errorf("cannot run %s: %w", name, errors.Unwrap(err))
 		}

@@ -51,6 +51,11 @@ func (r *resolver) showVirtualenv(venv string) {
 	for _, site := range sitePackages(venv) {
 		entries, _ := os.ReadDir(site)
 		for _, entry := range entries {
+			// For a project with no src folder, setuptools writes a finder in place of the path.
+			if finder, _ := filepath.Match("__editable__*_finder.py", entry.Name()); finder &&
+				strings.Contains(readText(filepath.Join(site, entry.Name())), project+separator) {
+				r.showImportable(project)
+			}
 			if filepath.Ext(entry.Name()) != ".pth" {
 				continue
 			}
@@ -101,8 +106,8 @@ func (r *resolver) showUserSite() {
 // pythonModule handles "python -m module". One that is not in the working
 // folder or on PYTHONPATH came with the interpreter.
 func (r *resolver) pythonModule(interpreter, module string, args []string) {
-	for _, dir := range append([]string{r.dir}, filepath.SplitList(environ.Get(r.env, "PYTHONPATH"))...) {
-		path := filepath.Join(absolute(dir, r.dir), strings.ReplaceAll(module, ".", separator))
+	for _, dir := range append([]string{r.from}, filepath.SplitList(environ.Get(r.env, "PYTHONPATH"))...) {
+		path := filepath.Join(absolute(dir, r.from), strings.ReplaceAll(module, ".", separator))
 		for _, script := range []string{filepath.Join(path, "__main__.py"), path + ".py"} {
 			if isFile(script) {
 				r.identify(module)

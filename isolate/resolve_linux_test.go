@@ -52,7 +52,7 @@ func TestScriptBringsItsPackage(t *testing.T) {
 		w.fakeRuntimes()
 		w.shows([]string{"node", "--require", "x", w.path("home/servers/a/dist/index.js"), w.path("home/notes.txt")},
 			[]string{"home/servers/a/dist/index.js", "home/servers/a/package.json", "home/servers/a/data/words.txt", "home/servers/node_modules/dep/index.js"},
-			[]string{"home/servers/b/index.js", "home/servers/a/.mcp.json", "home/notes.txt", "home/package.json"})
+			[]string{"home/servers/b/index.js", "home/servers/a/.mcp.json", "home/servers/a/opencode.json", "home/notes.txt", "home/package.json"})
 		w.link("work/node_modules/.bin/server", "../server/cli.js")
 		w.shows([]string{"node", "node_modules/.bin/server"},
 			[]string{"work/node_modules/server/cli.js", "work/node_modules/dep/index.js"}, []string{"work/package.json", "work/index.js", "work/.env"})
@@ -65,7 +65,7 @@ func TestWorkingFolderShowsOnlyCode(t *testing.T) {
 		private := []string{"work/.env", "work/.git/config", "work/.eslintrc.js", "work/credentials.json", "work/notes.txt", "work/other/tool.js"}
 		w.shows([]string{"node", "dist/server/index.js"},
 			[]string{"work/dist/server/index.js", "work/dist/util.js", "work/package.json", "work/node_modules/.pnpm/dep/index.js"},
-			append([]string{"work/dist/.env", "work/dist/server/.keys/a", "work/top.js"}, private...))
+			append([]string{"work/dist/.env", "work/dist/.npmrc", "work/dist/server/.keys/a", "work/top.js"}, private...))
 		w.link("work/planted.js", w.path("home/notes.txt"))
 		w.shows([]string{"node", "top.js"},
 			[]string{"work/top.js", "work/beside.mjs", "work/package.json", "work/node_modules/dep/index.js"},
@@ -87,7 +87,66 @@ func TestPersonalFoldersAreNeverShownWhole(t *testing.T) {
 		w.shows([]string{w.path("home/.cargo/bin/server")}, []string{"home/.cargo/bin/server"}, private)
 		w.shows([]string{w.path("home/.local/bin/python3")}, []string{"home/.local/bin/python3", "home/.local/lib/python3.12/os.py"}, private)
 		w.shows([]string{"python3", w.path("loose/server.py")}, []string{"loose/server.py", "loose/util.py"}, []string{"loose/data.txt"})
+		w.shows([]string{"node", w.path("home/.claude/mcp/server.js")},
+			[]string{"home/.claude/mcp/server.js", "home/.claude/package.json"}, []string{"home/.claude/projects/chat"})
+		w.shows([]string{"python3", w.path("code/a/server.py")}, []string{"code/a/server.py"}, []string{"code/a/.git/HEAD", "code/requirements.txt", "code/b/data"})
 	})
+}
+
+// Folders of the system stand in for a home and a working folder that lie beneath /usr.
+func TestOwnFoldersBeneathUsrAreHidden(t *testing.T) {
+	files := []string{"/usr/share/zoneinfo/Asia/Tokyo", "/usr/share/zoneinfo/Europe/Paris", "/usr/share/zoneinfo/Africa/Cairo"}
+	on(t, bothTiers, func(w *world) {
+		w.spec.Dir, w.env[0] = filepath.Dir(files[0]), "HOME="+filepath.Dir(files[1])
+		w.spec.Hide = append(w.spec.Hide, "/usr/share/zoneinfo/Europe/Rome")
+		w.prints(files[2], "sh", "-c", `for f; do cat $f >/dev/null 2>&1 && echo $f; done`, "sh", files[0], files[1], files[2])
+	})
+}
+
+func TestArgumentsAreNotTakenForScripts(t *testing.T) {
+	w := newWorld(t, full)
+	w.fakeRuntimes()
+	for _, line := range []string{"python3 -cpass", "python3 -Imjson.tool", "python3 -", "sh -s", "sh -uxc :", "node -pe 1", "node --eval=1"} {
+		w.shows(append(strings.Fields(line), "notes.txt"), nil, []string{"work/notes.txt"})
+	}
+	for _, line := range []string{"python3 -uWignore", "python3 -X dev", "sh -euo pipefail", "node -r x", "node --title=x"} {
+		w.shows(append(strings.Fields(line), "notes.txt"), []string{"work/notes.txt"}, nil)
+	}
+}
+
+func TestWrappedServersStart(t *testing.T) {
+	on(t, bothTiers, func(w *world) {
+		w.write("home/.local/bin/server", "#!/bin/sh\necho started")
+		w.write("my app/run.sh", "echo started")
+		w.env = append(w.env, "PATH=/usr/bin:/bin:"+w.path("home/.local/bin"))
+		w.prints("started", "env", "A=b", "server")
+		w.prints("started", "timeout", "-s", "KILL", "60", "server")
+		w.prints("started", "sh", "-c", "A=b server 2>&1")
+		w.prints("started", "sh", "-c", "cd '../my app' && sh run.sh")
+
+		w.fakeRuntimes()
+		w.write("work/start.sh", "#!/bin/sh\nexec node \"$(dirname \"$0\")/index.js\"")
+		w.shows([]string{"./start.sh"}, []string{"work/index.js"}, []string{"work/notes.txt", "work/tool.py"})
+		w.shows([]string{"node", "-e", "require('dep')"}, []string{"work/node_modules/dep/index.js"}, []string{"work/index.js"})
+		w.shows([]string{"sh", "-c", `echo "a; sh notes.txt"; sh "$A" notes.txt`}, nil, []string{"work/notes.txt"})
+	})
+}
+
+func TestShimsOfOtherManagers(t *testing.T) {
+	w := newWorld(t, full)
+	w.write("home/tools/bin/node", "#!/bin/sh\necho chosen")
+	for _, manager := range []string{".asdf/bin/asdf", ".local/bin/mise", ".volta/bin/volta"} {
+		w.write("home/"+manager, "#!/bin/sh\n[ \"$*\" = 'which node' ] && echo "+w.path("home/tools/bin/node"))
+	}
+	w.write("home/.asdf/shims/node", "#!/bin/sh\n# asdf-plugin: nodejs")
+	w.link("home/.local/share/mise/shims/node", w.path("home/.local/bin/mise"))
+	w.create("home/.volta/bin/volta-shim")
+	w.link("home/.volta/bin/node", "volta-shim")
+	for _, shims := range []string{".asdf/shims", ".local/share/mise/shims", ".volta/bin"} {
+		w.env = append(w.env, "PATH="+w.path("home/"+shims)+":/usr/bin:/bin")
+		w.prints("chosen", "node")
+		w.prints("chosen", "sh", "-c", "node")
+	}
 }
 
 func TestNodeUnderTheHome(t *testing.T) {
@@ -157,6 +216,8 @@ func TestVirtualenv(t *testing.T) {
 		w.prints("42", venv+"/bin/long")
 		w.prints("42", venv+"/bin/python", "-m", "app")
 		w.shows([]string{venv + "/bin/server"}, nil, []string{"home/project/.env", "home/project/data.db", "home/script.py"})
+		w.write(site+"/__editable___flat_1_finder.py", "MAPPING = {'flat': '"+w.path("home/project/flat")+"'}")
+		w.shows([]string{venv + "/bin/server"}, []string{"home/project/flat/__init__.py"}, []string{"home/project/data.db"})
 	})
 }
 
@@ -167,6 +228,10 @@ func TestPythonImportsTheCodeBesideIt(t *testing.T) {
 		w.write("work/helper.py", "print(42)")
 		w.prints("42", python, "server.py")
 		w.prints("42", python, "-m", "server")
+		w.write("work/src/server.py", "import other")
+		w.write("work/src/other.py", "print(43)")
+		w.create("work/src/.gitignore")
+		w.prints("43", python, "src/server.py")
 	})
 }
 
@@ -232,7 +297,7 @@ func TestDefaultNames(t *testing.T) {
 	for _, call := range []string{
 		"a: node|index.js", "b: node|index.js", "a: node|other.js", "a: ./server", "b: ./server", "a: python3|main.py", "b: python3|main.py",
 		"a: python3|-m|one", "a: python3|-m|two", "a: node|-e|1", "a: node|-e|2",
-		"a: sh|-c|node index.js", "b: sh|-c|node index.js", "a: uv|run|x", "b: uv|run|x", "a: uv|run|y", "a: nice|./server", "b: nice|./server",
+		"a: sh|-c|node index.js", "b: sh|-c|node index.js", "a: uv|run|x", "b: uv|run|x", "a: uv|run|y", "a: sh|-c|./server", "b: sh|-c|./server",
 		"a: node|--title|other.js|main.py",
 	} {
 		got := name(call)
@@ -242,7 +307,7 @@ func TestDefaultNames(t *testing.T) {
 		seen[got] = call
 	}
 	want := name("a: node|index.js")
-	for _, call := range []string{"b: node|../a/index.js|--port|1", ".: node|--no-warnings|alias.js", "a: env|A=b|node|.", "a: node|index"} {
+	for _, call := range []string{"b: node|../a/index.js|--port|1", ".: node|--no-warnings|alias.js", "a: env|A=b|node|.", "a: node|index", "a: nice|node|."} {
 		if got := name(call); got != want || !strings.HasPrefix(got, "same-name-") {
 			t.Errorf("%q is called %q, want %q", call, got, want)
 		}

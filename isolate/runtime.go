@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"postern/internal/wellknown"
 )
 
 // runtimeParts are what an installed runtime or a virtualenv consists of. Its
@@ -30,7 +32,8 @@ func (r *resolver) isPersonal(dir string) bool {
 
 func (r *resolver) isShared(dir string) bool {
 	return slices.ContainsFunc(r.homes, func(home string) bool {
-		return within(home, dir) || slices.Contains(sharedFolders, strings.TrimPrefix(dir, home+separator))
+		name := strings.TrimPrefix(dir, home+separator)
+		return within(home, dir) || slices.Contains(sharedFolders, name) || slices.Contains(wellknown.AgentFolders, name)
 	})
 }
 
@@ -59,9 +62,7 @@ func isAlias(link string, patterns []string) bool {
 // showRuntime shows the installation that an interpreter belongs to.
 func (r *resolver) showRuntime(interpreter string, lang *language) {
 	binary := realPath(interpreter)
-	if dir := filepath.Dir(interpreter); !isSoftware(dir) && !slices.Contains(r.Bin, dir) {
-		r.Bin = append(r.Bin, dir)
-	}
+	r.putOnPath(interpreter)
 	if lang.name == "python" {
 		if venv := virtualenvOf(interpreter); venv != "" {
 			r.showVirtualenv(venv)

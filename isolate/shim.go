@@ -1,6 +1,7 @@
 package isolate
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -29,7 +30,9 @@ func (r *resolver) unshim(path string) (string, error) {
 	case filepath.Base(target) == "mise":
 		manager = target
 	case strings.Contains(string(readHead(path, 512)), "asdf"):
+		// Up to version 0.15 it lies in its own folder, which only a login shell puts on PATH.
 		manager, _ = r.lookPath("asdf", "")
+		manager = cmp.Or(manager, filepath.Join(dir, "..", "bin", "asdf"))
 	default:
 		return path, nil
 	}

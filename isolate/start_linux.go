@@ -105,7 +105,7 @@ func newPlan(spec *Spec, tier Tier, abi int) (*plan, error) {
 	}
 	p.mounts = l.finish()
 	p.env = environ.Set(spec.Env, spec.Program.Env...)
-	p.env = environ.Set(p.env, "HOME="+l.home, "TMPDIR=/tmp", "PATH="+strings.Join(l.searchPath(spec), ":"))
+	p.env = environ.Set(p.env, "HOME="+l.home, "TMPDIR="+l.tempFolder(), "PATH="+strings.Join(l.searchPath(spec), ":"))
 	if tier == Landlock {
 		// Git gives up on a system configuration that it can see and not read.
 		p.env = environ.Set(p.env, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1")

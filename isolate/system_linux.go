@@ -1,15 +1,9 @@
 package isolate
 
 import (
-	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
-
-	"postern/internal/environ"
 )
 
 // settings are the parts of /etc that ordinary programs need. The rest is left
@@ -106,24 +100,4 @@ func (l *layout) addPrivateSystem() {
 			l.add(mount{kind: mountNoFile, path: "/proc/" + name})
 		}
 	}
-}
-
-// account returns the caller's name, and the real paths of its home as the
-// environment and as /etc/passwd have it. Package os/user would need cgo.
-func account(env []string) (name string, homes []string) {
-	candidates := []string{os.Getenv("HOME"), environ.Get(env, "HOME")}
-	passwd, _ := os.ReadFile("/etc/passwd")
-	for line := range strings.Lines(string(passwd)) {
-		if fields := strings.Split(line, ":"); len(fields) == 7 && fields[2] == strconv.Itoa(os.Geteuid()) {
-			name, candidates = fields[0], append(candidates, fields[5])
-			break
-		}
-	}
-	for _, home := range slices.Compact(candidates) {
-		if filepath.IsAbs(home) {
-			homes = append(homes, realPath(home))
-		}
-	}
-	slices.Sort(homes)
-	return cmp.Or(name, os.Getenv("USER"), "user"), slices.Compact(homes)
 }
