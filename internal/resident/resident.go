@@ -2,8 +2,41 @@
 // most of the program file, and the kernel maps far more around each touch.
 package resident
 
-import "time"
+import (
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
 
 // TrimSoon lets go of the program's pages once start-up is over. They stay in
-// the page cache, and those still in use come back on demand.
-func TrimSoon() { time.AfterFunc(100*time.Millisecond, trim) }
+// the page cache, and those still in use come back on demand. It does so again,
+// and returns the unused heap, whenever a burst of work has ended.
+func TrimSoon() {
+	time.AfterFunc(100*time.Millisecond, func() {
+		trim()
+		allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+		var work bursts
+		for range time.Tick(time.Second) {
+			if metrics.Read(allocated); work.ended(allocated[0].Value.Uint64()) {
+				debug.FreeOSMemory()
+				trim()
+			}
+		}
+	})
+}
+
+// bursts tells work from rest by the bytes allocated so far.
+type bursts struct{ atLastLook, atLastEnd uint64 }
+
+// ended reports whether much was allocated since it last said so, and next to
+// nothing since the last look. An occasional small call is no burst, so it does
+// not pay for fetching its pages again.
+func (b *bursts) ended(allocated uint64) bool {
+	const much, little = 2 << 20, 16 << 10
+	resting := allocated-b.atLastLook < little
+	if b.atLastLook = allocated; !resting || allocated-b.atLastEnd < much {
+		return false
+	}
+	b.atLastEnd = allocated
+	return true
+}
