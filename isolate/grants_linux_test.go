@@ -290,7 +290,7 @@ func TestLargeGrantIsGuardedAfterTheStart(t *testing.T) {
 			w.check(os.Mkdir(w.path(fmt.Sprint("work/", i)), 0o755))
 		}
 		w.create("work/.git/hooks/pre-commit", "work/1/2/3/.envrc")
-		w.spec.Write = w.paths("work")
+		w.spec.Write, w.spec.Assume.SlowDisk = w.paths("work"), true
 		shell := w.start("sh")
 		if shell.ask("test -w .git/hooks; echo $?") != "1" {
 			w.Error("the top of the grant was not guarded first")

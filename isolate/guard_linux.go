@@ -9,13 +9,16 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 // The bounds on the search of the grants, which goes level by level.
 const (
-	searchBeforeStart = 20_000    // folder entries
+	searchBeforeStart = 20_000      // folder entries, however long that takes
+	longestDelay      = time.Second // of the start, for the sake of more
+	entriesAtATime    = 1000
 	searchInAll       = 2_000_000 // folder entries
 	folderCost        = 10        // opening one takes as long as this many entries
 	mostWatches       = 8192      // they come out of an allowance that all the user's programs share
@@ -74,11 +77,16 @@ func newGuard(p *plan, v *view, notify func(Notice)) (*guard, error) {
 		}
 	}
 	slices.SortFunc(g.queue, func(a, b folder) int { return strings.Compare(a.path, b.path) })
-	if err := g.search(searchBeforeStart, len(g.queue)); err != nil {
+	deadline := time.Now().Add(longestDelay)
+	err := g.search(searchBeforeStart, len(g.queue))
+	for err == nil && len(g.queue) > 0 && !p.guard.hurried && time.Now().Before(deadline) {
+		err = g.search(entriesAtATime, 0)
+	}
+	if err != nil {
 		return nil, err
 	}
 	var now unix.Timespec
-	err := unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) // the clock of change times
+	err = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) // the clock of change times
 	if g.started = now.Nano(); len(g.queue) > 0 {
 		g.started-- // a change within this very tick counts too
 		g.warnWide(g.queue[0].path)

@@ -53,10 +53,11 @@ type Spec struct {
 	Assume Assume
 }
 
-// Assume names kernel features to do without.
+// Assume names what a host may lack.
 type Assume struct {
 	NoNamespaces bool
-	LandlockABI  int // the highest version to use; 0 is the kernel's, -1 is none
+	LandlockABI  int  // the highest version to use; 0 is the kernel's, -1 is none
+	SlowDisk     bool // no time is left to search a large grant before the start
 }
 
 // Mode says how much of a sandbox the caller insists on. It is a flag value.

@@ -66,6 +66,7 @@ func (p *plan) enclosing(path string) (longest mount) {
 type guardPlan struct {
 	hidden   []string // real paths to hide whenever they exist
 	readOnly []string // real paths that run code, beside those known by name
+	hurried  bool     // see [Assume.SlowDisk]
 }
 
 // transcribe lists the fields once, for writing and for reading.
@@ -82,6 +83,7 @@ func (p *plan) transcribe(c *codec) {
 	number(c, &p.group)
 	number(c, &p.abi)
 	c.flag(&p.openNetwork)
+	c.flag(&p.guard.hurried)
 	list(c, &p.listen, func(s *Socket) {
 		address := s.Addr.String()
 		c.word(&s.Network)

@@ -88,6 +88,7 @@ func newPlan(spec *Spec, tier Tier, abi int) (*plan, error) {
 	p := &plan{
 		tier: tier, abi: abi, path: spec.Program.Path, args: spec.Program.Args, dir: realPath(spec.Dir),
 		limits: spec.Limits.withDefaults(), openNetwork: spec.OpenNetwork && tier == Landlock,
+		guard: guardPlan{hurried: spec.Assume.SlowDisk},
 	}
 	l, err := newLayout(spec, p)
 	if err != nil {

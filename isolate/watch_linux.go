@@ -51,7 +51,6 @@ func (w *watcher) add(dir folder) error {
 
 // watch runs beside the command: it finishes the search, and follows changes.
 func (g *guard) watch() {
-	const entriesAtATime = 1000
 	for searching := true; ; {
 		g.mu.Lock()
 		g.complain(g.readEvents(), g.search(entriesAtATime, 0))
