@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"sync"
 
 	"postern/broker/wire"
@@ -70,18 +69,5 @@ func (o *Output) show(stream *secrets.Lines, line []byte) {
 	if stream != nil {
 		line, _ = stream.Redact(line)
 	}
-	fmt.Fprintln(o.to, Inert("["+o.name+"] "+termtext.Clip(string(line), maxOutputLine)))
-}
-
-// Inert escapes what the runner of a CI job would take for a command in its
-// log: "##[" or "##vso[" anywhere, and "::" at the start of a line.
-func Inert(text string) string {
-	var out strings.Builder
-	for line := range strings.Lines(text) {
-		if strings.HasPrefix(strings.TrimSpace(line), "::") {
-			line = strings.Replace(line, ":", `\x3a`, 1)
-		}
-		out.WriteString(strings.ReplaceAll(strings.ReplaceAll(line, "##[", `#\x23[`), "##vso[", `#\x23vso[`))
-	}
-	return out.String()
+	fmt.Fprintln(o.to, termtext.Inert("["+o.name+"] "+termtext.Clip(string(line), maxOutputLine)))
 }

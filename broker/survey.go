@@ -123,7 +123,7 @@ func (s *surveyor) call(method string, params []byte) (reply wire.Message, err e
 		}
 	}
 	if err == nil && reply.Error != nil {
-		err = fmt.Errorf("the server answered %s with an error: %.500s", method, Inert(wire.String(wire.Get(reply.Error, "message"))))
+		err = fmt.Errorf("the server answered %s with an error: %.500s", method, wire.String(wire.Get(reply.Error, "message")))
 	}
 	return reply, err
 }

@@ -253,4 +253,4 @@ func Survey(ctx context.Context, config Config) (name string, catalog broker.Cat
 	return s.Name, catalog, errors.Join(err, s.Close("listed"))
 }
 
-func notify(text string) { cli.Notef("%s", broker.Inert(text)) }
+func notify(text string) { cli.Notef("%s", text) }

@@ -8,7 +8,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
-	"postern/broker"
 	"postern/broker/launch"
 	"postern/broker/wire"
 	"postern/internal/cli"
@@ -68,5 +67,5 @@ func shortened(whole string, width int) string {
 	if len(text) > width {
 		text = append(text[:width-1], '…')
 	}
-	return broker.Inert(termtext.Line(string(text)))
+	return termtext.Inert(termtext.Line(string(text)))
 }

@@ -51,7 +51,7 @@ func Usagef(format string, args ...any) error {
 
 // Notef tells the user something on stderr. Arguments need no escaping.
 func Notef(format string, args ...any) {
-	text := termtext.Block(fmt.Sprintf(format, args...))
+	text := termtext.Inert(termtext.Block(fmt.Sprintf(format, args...)))
 	fmt.Fprintf(os.Stderr, "postern: %s\n", strings.ReplaceAll(text, "\n", "\n  "))
 }
 

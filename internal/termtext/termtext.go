@@ -76,3 +76,16 @@ func JSON(text []byte) []byte {
 	}
 	return out
 }
+
+// Inert escapes what the runner of a CI job would take for a command in its
+// log: "##[" or "##vso[" anywhere, and "::" at the start of a line.
+func Inert(text string) string {
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		if strings.HasPrefix(strings.TrimSpace(line), "::") {
+			line = strings.Replace(line, ":", `\x3a`, 1)
+		}
+		out.WriteString(strings.ReplaceAll(strings.ReplaceAll(line, "##[", `#\x23[`), "##vso[", `#\x23vso[`))
+	}
+	return out.String()
+}
