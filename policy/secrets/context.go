@@ -3,8 +3,6 @@ package secrets
 import (
 	"bytes"
 	stdbase64 "encoding/base64"
-	"slices"
-	"strings"
 	"unicode"
 )
 
@@ -71,55 +69,6 @@ func basicCredential(p *pattern, text []byte, start, rest int) (from, to int) {
 		return none, to
 	}
 	return from, to
-}
-
-// secretNames end the names whose values are credentials. A bare "key" or
-// "token" is not among them: most are map keys and page cursors.
-var secretNames = []string{
-	"apikey", "appkey", "accesskey", "secretkey", "privatekey", "masterkey", "encryptionkey", "signingkey", "subscriptionkey",
-	"secret", "apitoken", "accesstoken", "authtoken", "refreshtoken", "sessiontoken", "securitytoken", "bottoken", "privatetoken",
-}
-
-// named matches a generated value that is assigned to one of secretNames, as in
-// a .env file, YAML, JSON, source code or a query string.
-func named(p *pattern, text []byte, start, rest int) (from, to int) {
-	value := afterAssignment(text, rest)
-	if value < 0 {
-		return none, rest
-	}
-	if from, to = credential(p, text, start, value); from < 0 {
-		return none, to
-	}
-	lead := text[start-runBefore(text, start, urlSafe, 24) : start]
-	name := strings.ToLower(strings.Join(strings.FieldsFunc(string(lead)+p.prefix, (underscore|dash).has), ""))
-	next, _ := char(text, to)
-	if next == '(' || !slices.ContainsFunc(secretNames, func(end string) bool { return strings.HasSuffix(name, end) }) {
-		return none, rest
-	}
-	if isPath(string(text[from:to])) {
-		return none, to
-	}
-	return from, to
-}
-
-// afterAssignment skips a name's closing quote, one of = : := =>, and the
-// value's opening quote. It returns -1 if they are not there.
-func afterAssignment(text []byte, at int) int {
-	assigned := false
-	for range 32 {
-		r, next := char(text, at)
-		switch {
-		case r == '=' || r == ':':
-			assigned = true
-		case r == '"' || r == '\'' || blank.has(r) || assigned && (r == '>' || r == '`'):
-		case assigned:
-			return at
-		default:
-			return -1
-		}
-		at = next
-	}
-	return -1
 }
 
 // looksGenerated is looksRandom without the benefit of the doubt for text that
