@@ -177,6 +177,9 @@ func (q Queue) IDs() ([]string, error) {
 	return ids, err
 }
 
+// Sweep removes the requests that have expired or whose holder has died.
+func (q Queue) Sweep() { _, _ = q.waiting() }
+
 // waiting leaves out, and removes, the calls whose holder has died.
 func (q Queue) waiting() ([]entry, error) {
 	entries, err := q.entries()

@@ -4,6 +4,9 @@
 package gate
 
 import (
+	"sync/atomic"
+	"time"
+
 	"postern/internal/state"
 	"postern/policy"
 	"postern/policy/approval"
@@ -22,6 +25,7 @@ type Gate struct {
 	haltPath string
 	queue    approval.Queue
 	counters counters
+	swept    atomic.Int64 // the minute of the last sweep
 }
 
 // New returns a gate. It does no I/O.
@@ -33,6 +37,7 @@ func New(c Config) *Gate {
 // The verdict is Ask only if a person has yet to be asked: see [Gate.Ask]. An
 // allowed call must be made, since it may have used up an approval.
 func (g *Gate) Judge(a policy.Action) policy.Decision {
+	g.sweep()
 	p, d := g.decide(&a)
 	switch d.Verdict {
 	case policy.Deny:
@@ -49,6 +54,14 @@ func (g *Gate) Judge(a policy.Action) policy.Decision {
 		}
 	}
 	return policy.Stricter(d, g.limit(p, &a, 1))
+}
+
+// sweep keeps the arguments of an unanswered ask, which may be secret, from
+// staying on disk until the next ask.
+func (g *Gate) sweep() {
+	if minute := time.Now().Unix() / 60; g.swept.Load() != minute && g.swept.Swap(minute) != minute {
+		g.queue.Sweep()
+	}
 }
 
 // decide is the part of Judge that leaves no trace.

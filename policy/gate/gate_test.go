@@ -68,6 +68,17 @@ func ask(ctx context.Context, g *Gate, a policy.Action, asker Asker) policy.Deci
 	return g.Ask(ctx, a, g.Judge(a), asker)
 }
 
+func TestAnyCallClearsExpiredAsksFromDisk(t *testing.T) {
+	s := newSite(t, "")
+	expired := s.state.Path("approvals", "0a0a0a0a.1.held.ask")
+	s.must(os.MkdirAll(filepath.Dir(expired), 0o700))
+	s.must(os.WriteFile(expired, nil, 0o600))
+	s.want(s.gate("").Judge(call("read", "{}")), policy.Allow, "tools.allow")
+	if _, err := os.Stat(expired); err == nil {
+		t.Error("the expired ask is still there")
+	}
+}
+
 // refusedID makes a call that nobody watches, and returns the id in its refusal.
 func (s site) refusedID(g *Gate, a policy.Action) string {
 	s.Helper()
