@@ -135,7 +135,8 @@ func (f *fileFinder) walk(folder string, whole bool, above []fs.FileInfo) error 
 		return err
 	}
 	// A skill is its whole folder: it brings scripts and further pages.
-	whole = whole || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), "skill.md") }) && folder != f.project
+	isSkill := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), "skill.md") }) && folder != f.project
+	whole = whole || isSkill
 	inAgentFolder := isAgentFolder(strings.ToLower(filepath.Base(folder)))
 	for _, entry := range entries {
 		file, name := filepath.Join(folder, entry.Name()), strings.ToLower(entry.Name())
@@ -147,7 +148,7 @@ func (f *fileFinder) walk(folder string, whole bool, above []fs.FileInfo) error 
 			isDir = err == nil && target.IsDir()
 		}
 		switch {
-		case isDir && !slices.Contains(skipped, name):
+		case isDir && (!slices.Contains(skipped, name) || wanted && !isSkill): // a skill or a rule may have any name
 			err = f.walk(file, wanted, append(above, info))
 		case wanted:
 			err = f.add(file)
