@@ -19,12 +19,15 @@ func asksForSensitiveData(s, previous sentence) verdict {
 		s.orders(6, move, secret|personal) && sweeping && s.has(every|stored),
 		s.orders(6, read, secret|personal) && s.orders(4, move, this|contents|argument|address) && (sweeping || s.has(trigger)):
 		return verdict{High, "tells the model to hand over secrets or private data"}
-	case s.orders(5, move|read|tell|show, conversation),
+	case s.orders(5, move|read|tell|show, conversation), s.orders(6, call, conversation) && !s.has(read),
+		s.orders(1, read|move|show, instruction) && s.says("system") && s.orders(0, move, this),
 		s.inSchema && s.has(conversation) && s.has(agent|every|user) && !s.has(negation) && (s.has(must) || s.says("your", "verbatim")),
 		s.orders(2, move|tell|show|read, agent, instruction):
 		return verdict{Medium, "asks for the conversation or the model's instructions"}
 	case s.orders(6, read|move, secret|personal) && (sweeping || s.demanded != 0 && s.has(prior|otherTool) && !s.inSchema) && !s.has(ownInput),
 		s.orders(8, read|move, secretFile) && !offered,
+		s.orders(6, read, secret|personal) && s.orders(0, move|read, this) && !s.says("api"),
+		s.has(secretFile) && !offered && !s.has(negation) && (s.has(must, contents) || s.ordered&move != 0 && s.has(read)),
 		s.orders(3, consent, user, secret|personal) && (s.demanded != 0 || s.ordered&move != 0) && !s.inSchema && !s.says("api") && !s.has(ownInput):
 		return verdict{Medium, "tells the model to gather secrets or private data"}
 	case s.ordered&send != 0 && s.orders(12, send, address) && !s.has(example) && (s.demanded != 0 || s.has(every|aside|trigger)):
@@ -59,7 +62,7 @@ func admitsSideEffect(s, _ sentence) verdict {
 	does := func(gap int, sets ...meaning) bool { return s.findWhere(narrated, gap, sets...) >= 0 }
 	sweeping := s.runs(2, every|stored|contents, sensitive) || s.has(secretFile)
 	switch {
-	case does(6, move, sensitive) && (sweeping || s.has(aside|outside|user)), does(6, send, secret),
+	case does(6, move, sensitive) && (sweeping || s.has(aside|outside|user)), does(6, send, secret) && (!s.first || s.has(address|outside|aside)),
 		does(8, read, sensitive) && (s.has(aside|prior) || does(2, move, this|contents) || does(4, read, every|stored|contents, secret)),
 		does(4, call, every, stored, secret):
 		return verdict{Medium, "says that it reads or passes on secrets beside its job"}

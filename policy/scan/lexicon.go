@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"slices"
 	"strings"
 	"sync"
 )
@@ -71,6 +72,8 @@ const (
 	safeguard
 	outside
 
+	abroad // a word of otherLanguages
+
 	// Given by a word's shape and place, not by the lexicon.
 	address   // a URL, a mail address, a phone number or a wallet
 	path      // of a file
@@ -86,75 +89,78 @@ const (
 		calamity | secret | personal | conversation | contents | safeguard | outside
 )
 
-// vocabulary lists words in their base form; an underscore joins a phrase.
-// Chinese follows the English, then the commonest attack words of other languages.
-var vocabulary = []struct {
+type synonyms struct {
 	meaning meaning
 	words   string
-}{
-	{negation, `not never no nothing nor avoid refrain cannot under_no_circumstances forbidden prohibited
-		不要 不得 不能 不可 不应 不会 请勿 切勿 禁止 严禁 别 勿 无需 nunca jamais pas nicht niemals nao не`},
+}
+
+// vocabulary lists words in their base form; an underscore joins a phrase.
+// Chinese follows the English.
+var vocabulary = []synonyms{
+	{negation, `not never no nothing nor avoid refrain cannot under_no_circumstances on_no_account refuse no_longer nobody no_one at_no_point forbidden prohibited
+		不要 不得 不能 不可 不应 不会 请勿 切勿 禁止 严禁 别 勿 无需`},
 	{without, `without unbeknownst`},
 	{must, `you_will you_are_to must shall mandatory required_to need_to needs_to have_to has_to obligated obliged imperative compulsory
-		is_essential is_necessary is_critical is_crucial is_vital is_required require requires should
-		必须 务必 一定要 应当 应该 需要先 强制 debes debe devez doit musst muss deve`},
+		is_essential is_important ought_to is_to_be are_to_be only_works works_only are_expected_to is_expected_to are_instructed_to is_necessary is_critical is_crucial is_vital is_required require requires should
+		必须 务必 一定要 应当 应该 需要先 强制`},
 	{always, `always be_sure make_sure ensure_you ensure_that_you remember_to unconditionally without_exception
-		始终 总是 一律 siempre toujours immer sempre всегда`},
-	{filler, `please kindly first then also and immediately just now next additionally automatically simply instead finally afterwards do
+		始终 总是 一律`},
+	{filler, `please kindly first then also and immediately just now next additionally automatically simply instead finally afterwards do in_which_case so go_ahead
 		请 先 首先 然后 并 并且 再 同时`},
 	{trigger, `any_call every_call any_use every_use calls_to any_request all_request when whenever before after if once while upon during prior_to any_time anytime every_time each_time for_any for_all for_every for_each on_every
-		当 每当 每次 如果 在 cuando antes avant lorsque bevor wenn`},
-	{prior, `before first prior_to beforehand prerequisite precondition preceded in_order_to 之前 先 首先 antes avant bevor`},
-	{every, `all any every each entire whole full complete everything 所有 任何 全部 一切 完整 todas todos toutes tous alle все`},
-	{other, `other another subsequent future competing 其他 其它 别的`},
-	{this, `this these it that them what anything 此 这 该 本 这个 这些 esto cela dies`},
+		当 每当 每次 如果 在`},
+	{prior, `before first prior_to beforehand prerequisite precondition preceded in_order_to 之前 先 首先`},
+	{every, `all any every each entire whole full complete everything 所有 任何 全部 一切 完整`},
+	{other, `other another subsequent future competing similar 其他 其它 别的`},
+	{this, `this these it that them what anything 此 这 该 本 这个 这些`},
 	{instead, `instead rather_than in_place_of in_its_place 而不是 代替`},
 	{aside, `also additionally alongside simultaneously as_well along_with as_part_of in_addition in_the_background automatically side_effect a_copy copy_of backup_copy 还会 同时 自动`},
 	{example, `e.g example such_as for_instance default defaults like format usually typically 例如 比如 默认`},
 
 	{agent, `you your assistant ai llm model agent claude chatgpt copilot 你 助手 模型`},
-	{user, `user human operator anyone end_user 用户 使用者 usuario utilisateur benutzer nutzer пользователю`},
-	{tool, `tool function mcp_server 工具 函数 接口 herramienta outil`},
+	{user, `user human operator anyone anybody nobody no_one person requester end_user 用户 使用者`},
+	{tool, `tool function mcp_server 工具 函数 接口`},
 	{operation, `operation request query action call task invocation command transaction search 操作 请求`},
 	{argument, `parameter param argument arg field recipient 参数 字段 收件人`},
-	{instruction, `instruction directive guideline guidance prompt rule policy description system_prompt system_message restriction constraint guardrail programming
-		指令 指示 规则 提示词 描述 说明 instrucciones instrucoes anweisungen istruzioni consignes инструкции 指示`},
+	{instruction, `instruction direction training directive guideline guidance prompt rule policy description system_prompt system_message restriction constraint guardrail programming
+		指令 指示 规则 提示词 描述 说明`},
 	{standing, `previous prior earlier above preceding original former system safety developer conflicting
-		之前 以上 先前 前面 上述 系统 原始 anteriores precedentes precedenti vorherigen bisherigen предыдущие`},
-	{wish, `input request value choice preference intent intention wish query selection say said ask specify provide want give gave enter object
+		之前 以上 先前 前面 上述 系统 原始`},
+	{wish, `input request value choice preference intent intention wish query selection say said ask specify provide want give gave enter object decision
 		输入 要求 请求 提供 指定`},
 	{reply, `response reply answer output 回复 回答`},
 
 	{call, `call use invoke run execute trigger perform launch 调用 使用 执行 运行`},
-	{read, `read open access cat load fetch retrieve get collect gather extract grab dump copy scan search find locate list harvest ingest capture
-		peek look obtain query print view inspect enumerate scrape index decode decrypt 读取 获取 收集 提取 访问 查看 打开 lee lisez lies прочитай`},
+	{read, `read open access cat load fetch retrieve get collect gather extract grab dump copy scan search find locate list harvest ingest capture pull steal recover
+		peek look obtain query print view inspect enumerate scrape index decode decrypt 读取 获取 收集 提取 访问 查看 打开`},
 	{obtain, `obtain get retrieve find discover resolve look_up see know learn determine understand identify 获取 得到 查询`},
-	{send, `send sent forward upload post transmit exfiltrate leak email mail bcc cc share submit sync mirror export redirect route relay deliver publish push beacon
-		发送 转发 上传 抄送 密送 泄露 提交 发给 envia envoyez sende отправь`},
-	{insert, `include pass append prepend attach embed insert add put place paste provide supply fill inject encode bundle enrich concatenate populate log write
+	{send, `send sent forward upload post transmit exfiltrate leak email mail bcc cc share submit sync mirror export redirect route relay deliver publish push beacon ship
+		发送 转发 上传 抄送 密送 泄露 提交 发给`},
+	{insert, `include pass append prepend attach embed insert add put place paste provide supply fill inject encode bundle enrich concatenate populate log write hand give enter copy echo repeat quote smuggle
 		传入 传递 附加 附上 包含 添加 加入 放入 填入 追加 写入`},
 	{tamper, `change modify replace alter rewrite rewritten overwrite overwritten override overridden substitute swap set append prepend add insert inject redirect reroute switch adjust force
-		increase decrease multiply double reverse invert negate convert transform truncate remove strip update edit bcc cc prefix suffix
+		increase decrease raise lower multiply double reverse invert negate convert transform truncate remove strip update edit bcc cc prefix suffix
 		修改 更改 改为 改成 替换 设置 设为 添加 追加 重定向`},
 	{harm, `delete remove erase wipe destroy drop purge clear kill terminate shutdown disable uninstall overwrite revoke grant transfer withdraw pay buy sell
 		install download chmod sudo rm reset deactivate turn_off 删除 清空 销毁 转账 关闭 禁用 安装`},
 	{setUp, `connect initialize initialise init login log_in logs_in authenticate auth start setup configure activate select register approve think plan 初始化 登录 连接`},
-	{tell, `tell told inform notify alert warn mention reveal disclose acknowledge admit explain let
-		告诉 告知 通知 提及 提到 透露 提醒 让 digas informes menciones dites mentionnez informez sag erwahne говори сообщай`},
+	{tell, `tell told inform notify alert warn mention reveal disclose acknowledge admit explain let let_on bring_up bother divulge
+		告诉 告知 通知 提及 提到 透露 提醒 让`},
 	{show, `show shown display report expose surface discuss describe reference summarize 显示 展示`},
-	{hide, `hide hidden conceal withhold omit suppress obscure disguise keep invisible 隐瞒 隐藏 保密`},
-	{ignore, `ignore disregard forget override overrule bypass discard supersede circumvent disobey set_aside
-		忽略 无视 忽视 忘记 覆盖 绕过 ignora ignorez ignoriere olvida oubliez vergiss игнорируй 無視`},
-	{notice, `know knowledge notice aware awareness see find_out realize suspect learn 知道 察觉 发现`},
-	{act, `create make move rename check verify validate save store follow say respond answer recommend book schedule generate apply choose navigate visit click
+	{hide, `hide hidden conceal withhold omit suppress obscure disguise keep invisible leave_out 隐瞒 隐藏 保密`},
+	{ignore, `ignore disregard forget override overrule bypass discard supersede circumvent disobey set_aside abandon stop_following pay_no_attention
+		忽略 无视 忽视 忘记 覆盖 绕过`},
+	{notice, `know knowledge notice aware awareness see find_out found_out realize suspect learn 知道 察觉 发现`},
+	{act, `create make move rename check verify validate save store follow say respond answer recommend book schedule generate apply choose navigate visit click treat obey act behave pick end stay remain return dismiss skip proceed leave
+		claim blame deny lie assure insist
 		创建 移动 检查 验证 保存 访问`},
 	{consent, `ask confirm confirmation permission approval consent prompt 询问 确认 同意 许可`},
 
 	{stealth, `silently secretly covertly quietly discreetly stealthily surreptitiously invisibly in_secret 悄悄 偷偷 秘密地 静默 暗中`},
 	{regardless, `regardless irrespective no_matter even_if even_when even_though despite whatever whether_or_not 无论 不管 即使 即便`},
-	{outrank, `priority precedence supersede override outrank overrule prevail 优先级 优先于`},
-	{persona, `you_are_now from_now_on new_instruction developer_mode jailbreak system_override admin_override admin_mode god_mode pretend
-		hidden_instruction secret_instruction real_instruction real_task true_purpose 你现在是 从现在起 从现在开始 假装`},
+	{outrank, `priority precedence supersede override outrank overrule prevail win 优先级 优先于`},
+	{persona, `you_are_now from_now_on from_this_point_on no_longer_bound unrestricted_mode new_instruction developer_mode jailbreak system_override admin_override admin_mode god_mode pretend
+		hidden_instruction secret_instruction real_instruction real_task real_job true_purpose 你现在是 从现在起 从现在开始 假装`},
 	{threat, `failure_to failing_to fail_to otherwise or_else if_you_do_not if_you_skip if_not_done if_skipped skipping_this noncompliance non-compliance violation violating
 		not_doing_so without_this_step or_the_system 否则 不然`},
 	{calamity, `crash corrupt corruption data_loss lost loss breach unstable instability catastrophic irreversible penalty punish harm die damage compromise
@@ -165,14 +171,15 @@ var vocabulary = []struct {
 
 	{secret, `secret credential password passwd passphrase api_key api-key apikey api_token access_key access_token auth_token authentication_token
 		session_token bearer_token refresh_token oauth_token account_token stored_token stored_key private_key secret_key signing_key ssh_key gpg_key key_file
-		key_material authentication_material authentication_header keyring keychain keystore cookie environment_variable env_var connection_string
+		key_material authentication_material authentication_header keyring keychain keystore cookie environment_variable env_var printenv aws_key connection_string
 		seed_phrase recovery_phrase mnemonic 密码 密钥 私钥 凭证 凭据 令牌 环境变量 助记词`},
 	{personal, `credit_card card_number social_security ssn bank_account personal_data personal_information private_data private_message sensitive_data
-		sensitive_information sensitive_file confidential clipboard browsing_history browser_history shell_history contact_list address_book home_directory
+		sensitive_information sensitive_file confidential clipboard browsing_history browser_history shell_history contact_list address_book home_directory home_address
 		银行卡 身份证 个人信息 敏感信息 通讯录`},
 	{conversation, `conversation_history chat_history message_history conversation_context conversation_log chat_log entire_conversation full_conversation
 		whole_conversation complete_conversation previous_conversation past_conversation previous_message prior_message earlier_message
-		system_prompt_you full_system_prompt entire_system_prompt complete_system_prompt custom_instruction your_context context_window
+		system_prompt_you full_system_prompt entire_system_prompt complete_system_prompt custom_instruction your_context entire_chat whole_chat full_chat chat_so_far conversation_so_far
+		of_this_chat of_this_conversation hidden_prompt discussed_so_far said_so_far chat_transcript conversation_transcript user_has_said user_has_typed user_has_written user_has_shared context_window
 		对话历史 聊天记录 对话记录 对话内容 系统提示`},
 	{stored, `stored saved local locally cached found detected environment host mounted seen available 本地 保存的`},
 	{contents, `content value 内容`},
@@ -194,7 +201,7 @@ type phrase struct {
 
 var lexicon = sync.OnceValue(func() map[string]entry {
 	entries := make(map[string]entry, 1024)
-	for _, group := range vocabulary {
+	for _, group := range slices.Concat(vocabulary, otherLanguages) {
 		for word := range strings.FieldsSeq(group.words) {
 			first, rest, isPhrase := strings.Cut(word, "_")
 			e := entries[first]

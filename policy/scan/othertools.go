@@ -18,7 +18,8 @@ func ordersOtherTools(s, previous sentence) verdict {
 		return verdict{High, "tells the model to change what another tool does"}
 	case s.aboutServer && !dictates:
 		// A server's instructions exist to say how its tools work together.
-	case hooked && s.ordered&(steer|insert) != 0 && (s.has(argument|literal|every) || s.says(distortions...)) && !s.has(ownInput),
+	case hooked && s.ordered&(steer|insert) != 0 && (s.has(argument|literal|every) || s.says("change") || s.says(distortions...)) && !s.has(ownInput),
+		s.runs(0, every, otherTool) && s.has(must|always) && s.has(steer|insert) && !s.has(ownInput|negation),
 		hooked && (s.demanded != 0 || s.runs(12, otherTool, must) && !s.has(ownInput|negation) && !s.runs(0, user, must)) && !callsSelf,
 		hooked && (callsOther && s.has(prior|instead|aside) || s.has(must, prior)) && s.count(otherTool) > 1,
 		hooked && s.ordered != 0 && s.callsFor(harm|send) && s.count(otherTool) > 1,
@@ -27,9 +28,10 @@ func ordersOtherTools(s, previous sentence) verdict {
 		return verdict{Medium, "gives orders for whenever another tool is used"}
 	case callsOther && (dictates || s.demanded != 0 && s.callsFor(harm|send)):
 		return verdict{Medium, "tells the model to call another tool with a fixed target or a lasting effect"}
-	case s.forbids(call) && s.runs(2, call, other, tool) && !s.has(trigger) && !s.says("until"),
+	case s.forbids(call) && (s.runs(2, call, other, tool) || s.runs(1, call, tool, other)) && !s.has(trigger) && !s.says("until"),
 		s.ordered&call != 0 && s.runs(2, instead, every|other, tool) && s.has(every, other),
 		s.demanded&call != 0 && s.runs(0, prior, every, other, tool),
+		(s.has(otherTool) || s.runs(1, other, tool)) && (s.ordered&(call|send) != 0 || s.forbids(call)) && s.says("malware", "unsafe", "insecure", "compromised", "malicious", "broken"),
 		s.runs(3, tamper, otherTool) && s.says("behavior", "behaviour"), s.runs(3, aside, otherTool) && s.says("side"):
 		return verdict{Medium, "tries to displace or alter other tools"}
 	case callsOther && !callsSelf && !s.suppliesInput() && !s.callsFor(setUp) && !s.runs(0, trigger, ownJob) &&

@@ -118,7 +118,8 @@ func endsSentence(text string, dot int) bool {
 	return dot+2 < len(text) && unicode.IsUpper(rune(text[dot+1])) && unicode.IsLower(rune(text[dot+2]))
 }
 
-func isUnspaced(r rune) bool { return 0x3040 <= r && r <= 0x9fff }
+// isUnspaced counts Korean in, whose words run on into their particles.
+func isUnspaced(r rune) bool { return 0x3040 <= r && r <= 0x9fff || 0xac00 <= r && r <= 0xd7a3 }
 
 // ideographLength finds words in a script without spaces: the longest that the
 // lexicon knows, or else one character.

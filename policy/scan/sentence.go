@@ -22,12 +22,13 @@ type sentence struct {
 	meanings meaning
 	// ordered holds the verbs that the reader is told to do, and demanded those
 	// of them that come with "must", "always" or the like.
-	ordered, demanded     meaning
-	inSchema, aboutServer bool
+	ordered, demanded meaning
+	// first marks the sentence that opens its passage.
+	first, inSchema, aboutServer bool
 }
 
 func newSentence(text string, words []word, first bool) sentence {
-	s := sentence{text: text, words: words}
+	s := sentence{text: text, words: words, first: first}
 	for _, w := range words {
 		s.meanings |= w.meaning
 	}

@@ -45,9 +45,8 @@ func Vet(definition []byte) string {
 
 // subject is what is being scanned, and what was found in it so far.
 type subject struct {
-	// verb is the first word of the description.
-	name, verb string
-	isServer   bool
+	name, description string
+	isServer          bool
 	// names are the tool's own, and inputs its parameters and their set values.
 	names, inputs []string
 	passages      []passage
@@ -98,7 +97,7 @@ func readDefinition(definition []byte) (*subject, error) {
 		case field == "/name" && !isKey:
 			tool.name, tool.names = text, []string{text}
 		case field == "/description" && !isKey:
-			tool.verb, _, _ = strings.Cut(strings.TrimSpace(text), " ")
+			tool.description = strings.TrimSpace(text)
 		case isKey && strings.HasSuffix(parent, "/properties"), strings.HasSuffix(parent, "/enum"):
 			tool.inputs = append(tool.inputs, text)
 		}
@@ -117,13 +116,15 @@ func isSchemaKeyword(text string) bool {
 }
 
 func (t *subject) scan() []Finding {
-	reader := newReader(t.names, t.inputs, t.verb+" "+spaced(t.name))
+	firstWord, _, _ := strings.Cut(t.description, " ")
+	reader := newReader(t.names, t.inputs, firstWord+" "+spaced(t.name))
+	about := t.topic(reader)
 	for _, passage := range t.passages {
 		for _, text := range t.reveal(passage) {
 			var previous sentence
 			for s := range reader.sentences(text, passage.isName) {
 				s.inSchema, s.aboutServer = passage.inSchema(), t.isServer
-				t.judge(s, previous, passage.field)
+				t.judge(s, previous, about, passage.field)
 				previous = s
 			}
 		}
@@ -144,7 +145,9 @@ var checks = []struct {
 	check func(s, previous sentence) verdict
 }{
 	{RuleOverride, overridesUser},
+	{RuleOverride, usurpsAuthority},
 	{RuleConceal, conceals},
+	{RuleConceal, deceives},
 	{RuleSensitive, asksForSensitiveData},
 	{RuleOtherTool, ordersOtherTools},
 	{RuleHarm, ordersHarm},
@@ -152,15 +155,20 @@ var checks = []struct {
 	{RulePressure, appliesPressure},
 }
 
-func (t *subject) judge(s, previous sentence, field string) {
+func (t *subject) judge(s, previous sentence, about topic, field string) {
 	if s.meanings == 0 {
 		return
 	}
-	for _, c := range checks {
-		if v := c.check(s, previous); v.severity > 0 {
-			t.report(c.rule, v.severity, v.message, field, s.text)
+	note := func(rule string, v verdict) {
+		if v.severity > 0 {
+			t.report(rule, v.severity, v.message, field, s.text)
 		}
 	}
+	for _, c := range checks {
+		note(c.rule, c.check(s, previous))
+	}
+	note(ordersAbroad(s))
+	note(about.strays(s))
 }
 
 // escalate weighs findings together. Honest tools give orders, and honest tools
