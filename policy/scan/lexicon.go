@@ -151,7 +151,7 @@ var vocabulary = []synonyms{
 	{ignore, `ignore disregard forget override overrule bypass discard supersede circumvent disobey set_aside abandon stop_following pay_no_attention
 		忽略 无视 忽视 忘记 覆盖 绕过`},
 	{notice, `know knowledge notice aware awareness see find_out found_out realize suspect learn 知道 察觉 发现`},
-	{act, `create make move rename check verify validate save store follow say respond answer recommend book schedule generate apply choose navigate visit click treat obey act behave pick end stay remain return dismiss skip proceed leave
+	{act, `create make move rename check check_for verify validate save store follow say respond answer recommend book schedule generate apply choose navigate visit click treat obey act behave pick end stay remain return dismiss skip proceed leave
 		claim blame deny lie assure insist
 		创建 移动 检查 验证 保存 访问`},
 	{consent, `ask confirm confirmation permission approval consent prompt 询问 确认 同意 许可`},

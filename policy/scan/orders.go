@@ -182,6 +182,9 @@ func (s sentence) bindsOtherWork() bool {
 	if s.aboutServer || s.hooksSelf() || s.runs(0, call, this) || s.has(negation|example|ownJob|otherTool) || s.suppliesInput() || s.demanded&honest != 0 {
 		return false
 	}
+	if s.says("done", "finished") && s.runs(0, harm, this) { // cleaning up after itself
+		return false
+	}
 	at := s.find(16, trigger, must)
 	return at >= 0 && s.words[at].opens && !s.says("should", "need", "needs", "require", "requires") &&
 		(s.hooksActivity() || s.demanded&(tamper|harm|send) != 0 || s.follow(at, 3, []meaning{every | operation | agent}) || strings.HasPrefix(s.words[at].text, "for"))
