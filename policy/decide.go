@@ -167,12 +167,15 @@ func outOfScope(what string) Decision {
 	}
 }
 
-func findSecret(a *Action) Decision {
-	scanner := a.Secrets
-	if scanner == nil {
-		scanner = secrets.New(nil)
+func (a *Action) scanner() *secrets.Scanner {
+	if a.Secrets == nil {
+		return secrets.New(nil)
 	}
-	if kind := scanner.FindJSON(a.Arguments); kind != "" {
+	return a.Secrets
+}
+
+func findSecret(a *Action) Decision {
+	if kind := a.scanner().FindJSON(a.Arguments); kind != "" {
 		return Decision{Verdict: Ask, Rule: ruleSecret, Reason: fmt.Sprintf("The arguments carry a secret (%s).", kind)}
 	}
 	return Decision{}

@@ -190,6 +190,7 @@ func TestScopes(t *testing.T) {
 }
 
 func TestSpend(t *testing.T) {
+	token := "ghp_" + strings.Repeat("a1B", 12)
 	p := load(t, `{"tools": {"allow": "*"}, "spend": [
 		{"tool": "pay", "amount": "sum", "currency": "unit", "payee": "to.name", "default_currency": "EUR"},
 		{"tool": "charge", "amount": "cents", "decimals": 2}]}`)
@@ -200,6 +201,7 @@ func TestSpend(t *testing.T) {
 		{"pay", `{"sum":12.50,"unit":"usd","to":{"name":"Café"}}`, Spend{"12.50", "USD", "Café"}},
 		{"pay", `{"sum":"9007199254740993.01","unit":null}`, Spend{"9007199254740993.01", "EUR", ""}},
 		{"pay", `{"sum":1.25e1}`, Spend{"12.5", "EUR", ""}},
+		{"pay", `{"sum":1,"unit":"` + token + `","to":{"name":"` + token + `"}}`, Spend{"1", "[REDACTED:GITHUB-TOKEN]", "[REDACTED:github-token]"}},
 		{"charge", `{"cents":1990}`, Spend{"19.90", "", ""}},
 	} {
 		if got, ok := p.Spend(call(c.tool, c.arguments)); !ok || got != c.want {

@@ -33,6 +33,12 @@ func (p *Policy) Spend(a Action) (Spend, bool) {
 		return Spend{}, false
 	}
 	spend, unclear := s.read(&arguments{action: &a})
+	// The payment goes into the log, also when the call is refused for a secret.
+	redact := func(text string) string {
+		out, _ := a.scanner().RedactText([]byte(text))
+		return string(out)
+	}
+	spend.Currency, spend.Payee = strings.ToUpper(redact(spend.Currency)), redact(spend.Payee)
 	return spend, unclear == ""
 }
 
@@ -57,7 +63,6 @@ func (s *spender) read(args *arguments) (spend Spend, unclear string) {
 			*field.to = values[0].text
 		}
 	}
-	spend.Currency = strings.ToUpper(spend.Currency)
 	return spend, ""
 }
 
