@@ -112,7 +112,7 @@ func (t *turn) showTools(l *listing, stateless bool, page *wire.Message) ([]byte
 	if page.Tools == nil {
 		return nil, nil
 	}
-	p := t.currentPolicy()
+	p := t.look().Policy
 	tools, edited, err := t.pinPage(l, page)
 	if err != nil {
 		return nil, err
@@ -188,5 +188,5 @@ func (t *turn) checkTool(name string) []policy.Decision {
 }
 
 func (t *turn) lists(name string) bool {
-	return t.currentPolicy().Lists(t.Server, name, t.scopes())
+	return t.look().Policy.Lists(t.Server, name, t.scopes())
 }

@@ -132,7 +132,7 @@ func start(t *testing.T, s setup) *rig {
 	r := &rig{t: t, done: make(chan error, 1)}
 	scanner := secrets.New(nil)
 	r.config = Config{
-		Server: "test", Policy: live, Gate: gate.New(gate.Config{State: s.home, Policy: live}), Lock: guard,
+		Server: "test", Gate: gate.New(gate.Config{State: s.home, Policy: live}), Lock: guard,
 		Secrets: scanner, Log: log, Grace: patience,
 		Notify: func(text string) { fmt.Fprintln(&r.stderr, text) },
 		Stray:  NewOutput(&r.stderr, "test", scanner).Stray,

@@ -5,6 +5,7 @@ import (
 
 	"postern/audit"
 	"postern/policy"
+	"postern/policy/gate"
 )
 
 // record adds a decision to the log. It is durable after the next commit.
@@ -13,18 +14,17 @@ func (s *session) record(from *side, record audit.Decision, decision policy.Deci
 	return s.Log.Decide(record)
 }
 
-// currentPolicy returns the policy in force, and records when that changes.
-// While a file is broken this is its last valid content, which still says what
-// to list and to redact; the gate refuses the calls.
-func (t *turn) currentPolicy() *policy.Policy {
-	if t.policy == nil {
-		t.policy, _ = t.Policy.Current()
-		if hash := t.policy.Hash(); hash != t.policyHash {
+// look returns the policy and the halt switch, which are read once a turn: all
+// its frames had arrived by then. It records when the policy changes.
+func (t *turn) look() *gate.View {
+	if t.view.Policy == nil {
+		t.view = t.Gate.Look()
+		if hash := t.view.Policy.Hash(); hash != t.policyHash {
 			t.policyHash = hash
 			t.event(audit.Event{Kind: "policy", Detail: hash})
 		}
 	}
-	return t.policy
+	return &t.view
 }
 
 // event records something that nothing waits on. The log itself counts the

@@ -15,7 +15,7 @@ func (t *turn) redact(in *inbound) (rules []string, err error) {
 		return nil, nil
 	}
 	frame, rules := t.Secrets.RedactJSON(in.Frame)
-	if rules == nil || !t.currentPolicy().RedactOutput {
+	if rules == nil || !t.look().Policy.RedactOutput {
 		return nil, nil
 	}
 	// Handles often look like tokens, and must come back as they were given.

@@ -22,7 +22,7 @@ func (t *turn) request(in *inbound) {
 	if t.resumeAsk(c, in) {
 		return
 	}
-	decision := t.Gate.Judge(t.action(in))
+	decision := t.look().Judge(t.action(in))
 	if decision.Verdict == policy.Ask {
 		t.ask(c, in, decision)
 		return
@@ -186,7 +186,7 @@ func (t *turn) judgeNotification(in *inbound) policy.Decision {
 
 // judgeNow is for what cannot be held while a person is asked.
 func (t *turn) judgeNow(action policy.Action) policy.Decision {
-	decision := t.Gate.Judge(action)
+	decision := t.look().Judge(action)
 	if decision.Verdict == policy.Ask {
 		decision.Verdict = policy.Deny
 	}
@@ -199,7 +199,7 @@ func (t *turn) describe(in *inbound) audit.Decision {
 	if in.Method != methodCall {
 		return record
 	}
-	p := t.currentPolicy()
+	p := t.look().Policy
 	if p.IncludeArgs && len(in.findings) == 0 { // what tripped the wire is not copied into the log
 		record.Arguments, _ = t.Secrets.RedactJSON(in.Arguments)
 	}

@@ -31,7 +31,6 @@ import (
 type Config struct {
 	Server  string // the name in policy, lock and log
 	Dir     string // what relative paths in arguments are relative to
-	Policy  *policy.Live
 	Gate    *gate.Gate
 	Lock    *lock.Guard
 	Secrets *secrets.Scanner
@@ -103,9 +102,7 @@ func Run(ctx context.Context, config Config, in io.Reader, out io.Writer, server
 	}
 	s.client.open("client", out, &s.server)
 	s.server.open("server", server, &s.client)
-	if p, err := config.Policy.Current(); err == nil {
-		s.policyHash = p.Hash()
-	}
+	s.policyHash = config.Gate.Look().Policy.Hash()
 	s.catalog.room.L = &s.mu
 	var end context.CancelFunc
 	s.ctx, end = context.WithCancel(context.Background())

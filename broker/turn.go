@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"postern/audit"
-	"postern/policy"
+	"postern/policy/gate"
 )
 
 // turn collects what one goroutine has decided under the session's lock, to
@@ -14,7 +14,7 @@ import (
 type turn struct {
 	*session
 	readsServer bool
-	policy      *policy.Policy // read once a turn
+	view        gate.View
 
 	toClient, toServer [][]byte
 	commit             bool
@@ -115,7 +115,7 @@ func (t *turn) flush() {
 	default:
 	}
 	t.toClient, t.toServer, t.gated = emptied(t.toClient), emptied(t.toServer), emptied(t.gated)
-	t.commit, t.policy, t.outcomes, t.notes, t.strays = false, nil, nil, nil, nil
+	t.commit, t.view, t.outcomes, t.notes, t.strays = false, gate.View{}, nil, nil, nil
 }
 
 // maxBacklog bounds the bytes that [session.writeLater] holds.

@@ -201,7 +201,7 @@ func (s *Server) Broker(ctx context.Context, in io.Reader, out io.Writer) error 
 	}
 	err := broker.Run(ctx, broker.Config{
 		Server: s.Name, Dir: s.config.Dir,
-		Policy: s.policy, Gate: gate.New(gate.Config{State: s.state, Policy: s.policy, Tenant: s.config.Tenant}),
+		Gate: gate.New(gate.Config{State: s.state, Policy: s.policy, Tenant: s.config.Tenant}),
 		Lock: guard, Secrets: s.secrets, Tripwire: s.config.Tripwire, Log: s.Log,
 		Notify: notify, Stray: s.output.Stray, Hint: s.explain, Service: s.config.Service,
 		Grace: cmp.Or(s.config.Grace, broker.DefaultGrace), HungUp: hungUp(in),

@@ -76,11 +76,6 @@ func addServeFlags(cmd *cobra.Command) *serveFlags {
 	flags.StringVar(&f.given.Lock, "lock", "", "`FILE` of pinned tool definitions (default: in the state folder)")
 	flags.DurationVar(&f.given.Grace, "grace", broker.DefaultGrace, "how long to wait for the next answer once the client has closed stdin")
 	f.tripwire = addTripwireFlags(cmd)
-	cmd.PreRun = func(*cobra.Command, []string) {
-		if f.remote.given() {
-			keepToOneThread()
-		}
-	}
 	return f
 }
 

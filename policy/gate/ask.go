@@ -34,7 +34,8 @@ func (g *Gate) Ask(ctx context.Context, a policy.Action, ask policy.Decision, as
 	d := g.await(ctx, g.call(&a, ask), ask, asker, p.ApprovalTimeout)
 	if d.Verdict == policy.Allow {
 		// Minutes may have passed. A halt, a new denial or a limit outranks the answer.
-		p, now := g.decide(&a)
+		view := g.Look()
+		p, now := view.Policy, view.decide(&a)
 		if now.Verdict == policy.Deny {
 			return now
 		}

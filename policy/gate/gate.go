@@ -33,12 +33,35 @@ func New(c Config) *Gate {
 	return &Gate{config: c, haltPath: haltPath(c.State), queue: approval.Open(c.State), counters: counters{state: c.State, tenant: c.Tenant}}
 }
 
+// View is the policy and the halt switch at one moment. Actions that had all
+// arrived by then can share one look at those files.
+type View struct {
+	// Policy is never nil: while a file is broken it has the last valid content.
+	Policy *policy.Policy
+
+	gate   *Gate
+	broken error
+	halt   policy.Decision
+	halted bool
+}
+
+// Look returns the view as of now.
+func (g *Gate) Look() View {
+	g.sweep()
+	v := View{gate: g}
+	v.Policy, v.broken = g.config.Policy.Current()
+	v.halt, v.halted = g.halted()
+	return v
+}
+
+// Judge is [View.Judge] as of now.
+func (g *Gate) Judge(a policy.Action) policy.Decision { return g.Look().Judge(a) }
+
 // Judge decides an action, and counts it against the limits if it may go on.
 // The verdict is Ask only if a person has yet to be asked: see [Gate.Ask]. An
 // allowed call must be made, since it may have used up an approval.
-func (g *Gate) Judge(a policy.Action) policy.Decision {
-	g.sweep()
-	p, d := g.decide(&a)
+func (v View) Judge(a policy.Action) policy.Decision {
+	g, p, d := v.gate, v.Policy, v.decide(&a)
 	switch d.Verdict {
 	case policy.Deny:
 		return d
@@ -65,32 +88,32 @@ func (g *Gate) sweep() {
 }
 
 // decide is the part of Judge that leaves no trace.
-func (g *Gate) decide(a *policy.Action) (*policy.Policy, policy.Decision) {
-	p, err := g.config.Policy.Current()
+func (v View) decide(a *policy.Action) policy.Decision {
+	p, err := v.Policy, v.broken
 	if a.IsUpkeep() {
-		return p, p.Decide(*a)
+		return p.Decide(*a)
 	}
-	if d, halted := g.halted(); halted {
+	if d := v.halt; v.halted {
 		d.Hidden = !a.IsCall()
-		return p, d
+		return d
 	}
 	d := p.Decide(*a)
 	if err == nil {
-		return p, d
+		return d
 	}
 	broken := policy.Decision{
 		Verdict: policy.Deny, Rule: "policy-invalid", Hidden: !a.IsCall() || d.Hidden,
 		Reason: "The policy cannot be used: " + err.Error() + ".", Remedy: "Mend the file; no restart is needed.",
 	}
 	if a.Origin == policy.Broker {
-		return p, broken
+		return broken
 	}
 	// The files that are valid still bind, or a broken project file would soften the user's denials.
 	broken.Verdict = p.FailMode
 	if broken.Verdict == policy.Ask && p.OnAsk == policy.AskDenies {
 		broken.Verdict = policy.Deny
 	}
-	return p, policy.Stricter(broken, d)
+	return policy.Stricter(broken, d)
 }
 
 func (g *Gate) call(a *policy.Action, d policy.Decision) approval.Call {
