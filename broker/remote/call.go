@@ -103,7 +103,7 @@ func (c *Conn) run(k *call) {
 	case err == nil, k.isSettled(), errors.Is(context.Cause(k.ctx), errCancelled):
 	case k.Kind == wire.Request:
 		reply.Frame = c.errorFrame(k, err)
-	default:
+	case !errors.Is(err, errSessionEnded): // the next request opens another, or says why not
 		c.warnf("%s did not take a message: %v", endpoint.Origin(c.url), k.explain(err))
 	}
 	c.finish(k, reply)

@@ -358,3 +358,50 @@ func TestDialRefusesWhatWouldLeak(t *testing.T) {
 		}
 	}
 }
+
+// Only an answer that denies the session proves that a call did not run.
+func TestOnlyAnUnknownSessionRepeatsACall(t *testing.T) {
+	rpc := func(id, message string) string {
+		return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":-32000,"message":%q}}`, id, message)
+	}
+	for _, c := range []struct {
+		status int
+		body   string
+		calls  int32
+	}{
+		{404, "", 2},
+		{404, rpc("null", "Not Found"), 2},
+		{404, rpc(`"server-error"`, "Session not found"), 2},
+		{400, rpc("1", "Bad Request: No valid session ID provided"), 2},
+		{400, "Invalid session ID\n", 2},
+		{404, rpc("1", "saved, but there is no such page"), 1},
+		{400, rpc("1", "invalid session id"), 1},
+		{400, "clicked, then the browser lost its session id", 1},
+	} {
+		f := newFake(t, func(w http.ResponseWriter, _ *http.Request, _ wire.Message) {
+			w.WriteHeader(c.status)
+			_, _ = io.WriteString(w, c.body)
+		})
+		p := f.open(t, Config{})
+		p.say(toolCall(1))
+		for !strings.Contains(p.expect(), `"id":1,"error"`) {
+		}
+		if f.calls.Load() != c.calls {
+			t.Errorf("%d %s: the call was sent %d times", c.status, c.body, f.calls.Load())
+		}
+	}
+}
+
+// A refusal's words go to stderr too, and are cut short, which would hide a secret from a later scan.
+func TestRefusalShowsNoCredential(t *testing.T) {
+	for _, format := range []string{
+		"bad %s at %s", strings.Repeat(".", 184) + " %s %s", `{"error":{"code":1,"message":"bad %s at %s"}}`,
+	} {
+		p := newFake(t, func(w http.ResponseWriter, r *http.Request, _ wire.Message) {
+			http.Error(w, fmt.Sprintf(format, r.Header.Get("Authorization"), r.URL), http.StatusForbidden)
+		}).open(t, Config{Headers: []string{"Authorization: Bearer hunter2-and-more"}})
+		if p.say(toolCall(1)); strings.Contains(p.expect(`"error"`), "hunter2") {
+			t.Errorf("%s: the error shows a credential", format)
+		}
+	}
+}

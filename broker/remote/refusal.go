@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,6 +14,7 @@ import (
 	"postern/broker/remote/oauth"
 	"postern/broker/wire"
 	"postern/internal/termtext"
+	"postern/policy/secrets"
 )
 
 // More errors that only a stateless server gives.
@@ -80,16 +80,51 @@ func (s *session) readRefusal(response *http.Response, tokenErr error) *refusal 
 			r.detail += " --scope " + scope
 		}
 	default:
-		body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
+		body := s.readComplaint(response)
 		if r.rpc = rpcError(body); r.rpc == nil && mediaType(response) != "text/html" {
-			r.detail = termtext.Clip(string(oneLine(body)), 200)
+			r.detail = termtext.Clip(string(body), 200)
 		}
-		// The protocol says 404. Servers built on the SDK's examples say 400 and why.
-		unknown := r.status == http.StatusNotFound && r.code() != wire.CodeMethodNotFound && response.Request.Method == http.MethodPost ||
-			r.status == http.StatusBadRequest && bytes.Contains(bytes.ToLower(body), []byte("session id"))
-		r.sessionEnded = unknown && (s.onStream || s.id.Load() != nil)
+		r.sessionEnded = (s.onStream || s.id.Load() != nil) && r.deniesSession(response.Request.Method, body)
 	}
 	return r
+}
+
+// readComplaint returns the body of a refusal, less the credentials that it may quote.
+func (s *session) readComplaint(response *http.Response) []byte {
+	var headers []string
+	for name := range response.Request.Header {
+		headers = append(headers, name+": "+response.Request.Header.Get(name))
+	}
+	scanner := secrets.New(Secrets(s.conn.config.URL, headers))
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
+	redact := scanner.RedactText
+	if body = oneLine(body); jsontext.Value(body).IsValid() {
+		redact = scanner.RedactJSON
+	}
+	body, _ = redact(body)
+	return body
+}
+
+// deniesSession reports whether the server says that it does not know the session,
+// and so has not taken the request. The protocol says 404; servers built on the
+// SDKs' examples say 400. Some servers also give those to a call that ran and
+// failed, so a body that could be a tool's own words does not count.
+func (r *refusal) deniesSession(method string, body []byte) bool {
+	words := string(body)
+	if r.rpc != nil {
+		words = wire.String(wire.Get(r.rpc, "message"))
+	}
+	words = strings.Trim(strings.ToLower(words), ". ")
+	switch r.status {
+	case http.StatusNotFound:
+		// An error without an id is not the outcome of a call.
+		unread := r.rpc == nil || wire.Get(body, "id") == nil || string(wire.Get(body, "id")) == "null"
+		return method == http.MethodPost && r.code() != wire.CodeMethodNotFound && (unread || strings.Contains(words, "session"))
+	case http.StatusBadRequest:
+		return strings.Contains(words, "no valid session id") || strings.Contains(words, "invalid or missing session id") ||
+			r.rpc == nil && words == "invalid session id"
+	}
+	return false
 }
 
 func (c *Conn) loginCommand() string {

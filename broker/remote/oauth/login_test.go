@@ -67,6 +67,20 @@ func TestLoginStoresAndRefreshes(t *testing.T) {
 	sessions.Wait()
 }
 
+// Each refresh may void the token that another call is about to send.
+func TestShortLivedTokenIsNotRefreshedForEachCall(t *testing.T) {
+	server := oauthtest.Start(t, http.NotFoundHandler())
+	server.Alter("3600", "10")
+	tokens := tokensFor(t, t.TempDir(), server.Resource)
+	if err := tokens.Login(t.Context(), Options{Visit: browse}); err != nil {
+		t.Fatal(err)
+	}
+	first, _ := tokens.Current()
+	if second, err := tokens.Current(); first != "access-2" || second != first {
+		t.Errorf("got %q, then %q, %v", first, second, err)
+	}
+}
+
 func TestLoginRefusesWhatDoesNotAddUp(t *testing.T) {
 	for want, change := range map[string][2]string{
 		"for another resource":          {`/mcp","auth`, `/else","auth`},

@@ -83,6 +83,7 @@ type Tokens struct {
 	current login
 	failure error // of the last attempt to get a token
 	failed  time.Time
+	keep    time.Time // until when a new token is used, even one that lives less than expiryMargin
 }
 
 // NewTokens reads nothing yet.
@@ -105,7 +106,7 @@ func (t *Tokens) Current() (string, error) {
 		t.current, t.failure = t.load()
 		t.loaded = true
 	}
-	if !t.current.fresh() {
+	if !t.current.fresh() && time.Now().After(t.keep) {
 		t.renew(t.current.AccessToken)
 	}
 	return t.current.AccessToken, t.failure
@@ -159,6 +160,7 @@ func (t *Tokens) refresh() error {
 		return tokenError(err)
 	}
 	l.take(token)
+	t.keep = time.Now().Add(time.Until(token.Expiry) / 2)
 	return nil
 }
 
@@ -175,8 +177,11 @@ func (t *Tokens) locked(work func() error) error {
 		return err
 	}
 	lock := flock.New(t.path + ".lock")
-	if err := lock.Lock(); err != nil {
-		return err
+	// The holder may be a suspended process, which must not hang every other session.
+	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout+5*time.Second)
+	defer cancel()
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return fmt.Errorf("cannot lock %s: %w", t.path, err)
 	}
 	defer lock.Close()
 	return work()

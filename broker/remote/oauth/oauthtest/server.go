@@ -57,7 +57,7 @@ func Start(t testing.TB, mcp http.Handler) *Server {
 	return s
 }
 
-// Alter replaces a text in all metadata and redirects from now on.
+// Alter replaces a text in all metadata, redirects and tokens from now on.
 func (s *Server) Alter(from, to string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -108,5 +108,5 @@ func (s *Server) token(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s.issued, s.revoked = s.issued+1, false
-	fmt.Fprintf(w, `{"access_token":"access-%d","refresh_token":"refresh-%[1]d","token_type":"Bearer","expires_in":3600}`, s.issued)
+	fmt.Fprintf(w, s.altered(`{"access_token":"access-%d","refresh_token":"refresh-%[1]d","token_type":"Bearer","expires_in":3600}`), s.issued)
 }
