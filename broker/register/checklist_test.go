@@ -44,3 +44,11 @@ func TestChecklist(t *testing.T) {
 		}
 	}
 }
+
+func TestOwnScriptNeedsNoGrant(t *testing.T) {
+	home := scratchHome(t)
+	script, data := write(t, filepath.Join(home, "server", "main.sh"), nil), write(t, filepath.Join(home, "notes", "a.txt"), nil)
+	if got := ProposePaths(Entry{Argv: []string{"sh", script, data}}).Flags().All("allow-read"); len(got) != 1 || got[0] != data {
+		t.Errorf("proposed %q", got)
+	}
+}

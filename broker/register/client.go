@@ -119,10 +119,9 @@ func distinctFiles(paths []string) []string {
 	seen := map[string]bool{}
 	return slices.DeleteFunc(paths, func(path string) bool {
 		target, _ := filepath.EvalSymlinks(path)
-		info, err := os.Stat(target)
 		repeated := seen[target]
 		seen[target] = true
-		return err != nil || !info.Mode().IsRegular() || repeated
+		return !isFile(target) || repeated
 	})
 }
 

@@ -32,3 +32,18 @@ func (c *Config) command(e Entry) (command string, portable bool, err error) {
 	command, err = Self()
 	return command, false, err
 }
+
+// commandLine returns the words of a "command" that is a whole command line, as
+// Cursor allows, and nil for one that is or may be a path with spaces.
+func (c *Config) commandLine(s shape) []string {
+	line := s.program.Text
+	words := strings.Split(line, " ")
+	if len(words) == 1 || s.oneArray() || slices.Contains(words, "") || strings.ContainsAny(line, `"'`) || c.spelling(s.program) != quote(line) {
+		return nil
+	}
+	_, err := exec.LookPath(words[0])
+	if exists(line) || err != nil && !slices.Contains(launchers, words[0]) {
+		return nil
+	}
+	return words
+}

@@ -86,8 +86,14 @@ func (c *Config) parse(text []byte) (*node, syntax, error) {
 	if c.isTOML() {
 		return parseTOML(text)
 	}
-	root, err := jsonedit.Parse(text)
+	root, err := jsonedit.ParseSome(text, mayHoldServers)
 	return root, jsonSyntax{text}, err
+}
+
+// mayHoldServers passes over the rest of each project in Claude Code's own file,
+// which can be megabytes of history.
+func mayHoldServers(keys []string) bool {
+	return len(keys) < 3 || keys[0] != "projects" || keys[2] == "mcpServers"
 }
 
 // A serverList is an object whose members are entries.

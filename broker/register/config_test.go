@@ -119,3 +119,33 @@ func TestDifferentServersGetDifferentNames(t *testing.T) {
 		t.Errorf("the names are %q", []string{first, same, second, third})
 	}
 }
+
+func TestDiffMasksSecrets(t *testing.T) {
+	for _, entry := range []string{
+		`"command": "a", "env": {"API_KEY": "hunter2"}`,
+		`"command": "a", "args": ["--api-key", "hunter2"]`,
+		`"command": "a", "args": ["--token=hunter2", "b"]`,
+		`"command": "a", "args": ["-e", "DB_PASSWORD=hunter2"]`,
+		`"command": "a", "args": ["https://a.example/?key=hunter2"]`,
+		`"command": "a", "args": ["--header", "X-Key: hunter2"]`,
+		`"url": "https://a.example/?key=hunter2"`,
+	} {
+		text := `{"mcpServers": {"a": {` + entry + `}}}`
+		config := must(parsed("c.json", text))
+		config.File.Text = []byte(text)
+		if diff := config.Diff(must(wrapAll(config))); strings.Contains(diff, "hunter2") || !strings.Contains(diff, "serve") {
+			t.Errorf("the diff is\n%s", diff)
+		}
+	}
+}
+
+// An entry's variables reach Postern too, and its state folder goes by HOME.
+func TestEntryCannotMovePosternsHome(t *testing.T) {
+	home := scratchHome(t)
+	for value, refused := range map[string]bool{"/elsewhere": true, home + "/": false, "${HOME}": false} {
+		config := must(parsed("c.json", fmt.Sprintf(`{"mcpServers": {"a": {"command": "a", "env": {"HOME": %q}}}}`, value)))
+		if _, err := config.Draft(state.Dir(home), func(string) {}).Add(0, nil); (err != nil) != refused {
+			t.Errorf("HOME=%s: got %v", value, err)
+		}
+	}
+}

@@ -2,11 +2,15 @@ package register
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
+	"postern/internal/environ"
 	"postern/internal/state"
 )
 
@@ -85,9 +89,23 @@ func (d *Draft) Flags(index int, given Flags, reset bool) Flags {
 
 func isPosternsOwn(variable string) bool { return variable == "" || variable == "POSTERN_HOME" }
 
+// movesHome reports whether the client would start Postern with another home folder.
+func (e Entry) movesHome() bool {
+	variable := "HOME"
+	if runtime.GOOS == "windows" {
+		variable = "USERPROFILE"
+	}
+	e, _ = e.Expand(os.LookupEnv)
+	home := environ.Get(e.Env, variable)
+	return home != "" && !sameFile(home, os.Getenv(variable))
+}
+
 // Add brokers an entry with the given flags, and returns them in the order written.
 func (d *Draft) Add(index int, flags Flags) (Flags, error) {
 	e := d.config.Entries[index]
+	if e.movesHome() {
+		return nil, errors.New("its variables set another home folder, where Postern would find neither your policy nor a halt; remove that one, since the sandbox gives each server a home of its own")
+	}
 	command, portable, err := d.config.command(e)
 	if d.config.Project != "" && !portable && len(d.wrappings) == 0 {
 		d.warn(fmt.Sprintf("postern is not on the entry's PATH, so it is named as %s, which a teammate may not have", command))

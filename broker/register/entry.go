@@ -96,8 +96,10 @@ func (c *Config) readEntry(n *node, list serverList) Entry {
 	for _, word := range e.shape.words() {
 		e.Argv = append(e.Argv, word.Text)
 	}
-	if len(e.Argv) > 1 && e.Argv[1] == "serve" && isPostern(e.Argv[0]) {
+	if isServe(e.Argv) {
 		e.readBrokered()
+	} else if line := c.commandLine(e.shape); line != nil {
+		e.Argv = append(line, e.Argv[1:]...)
 	}
 	return e
 }
@@ -194,9 +196,15 @@ func (e *Entry) readRemote() {
 	}
 }
 
-func isPostern(command string) bool {
+// isServe recognises `postern serve`. A teammate's copy may still have the name
+// that it was downloaded by.
+func isServe(argv []string) bool {
+	if len(argv) < 2 || argv[1] != "serve" {
+		return false
+	}
 	self, _ := os.Executable()
-	return programName(command) == "postern" || sameFile(command, self)
+	name := programName(argv[0])
+	return name == "postern" || sameFile(argv[0], self) || strings.HasPrefix(name, "postern") && Flags(argv[2:]).Has(ToolFlags...)
 }
 
 func (e *Entry) readBrokered() {

@@ -49,6 +49,11 @@ func exists(path string) bool {
 	return err == nil
 }
 
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
 func keyOf(identity []string) string { return strings.Join(identity, "\x00") }
 
 // kin is the same for entries that offer the same tools: one package is one

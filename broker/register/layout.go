@@ -49,7 +49,8 @@ func (c *Config) restoreLayouts(plain *Config, indexes []int) *Config {
 		if layout := c.Entries[i].shape.env.Get(layoutVariable); layout != nil {
 			originals[i] = decodeLayout(layout.Text, plain.entryText(i))
 		}
-		return originals[i] == nil
+		// In JSON it must stay within the entry, since parts of the rest are not compared.
+		return originals[i] == nil || !c.isTOML() && !c.isValue(string(originals[i]))
 	})
 	exact, err := plain.rewrite(indexes, func(p *plan, i int) error {
 		at := plain.syntax.extent(plain.Entries[i].shape.entry)

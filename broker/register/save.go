@@ -1,6 +1,9 @@
 package register
 
 import (
+	"slices"
+	"strings"
+
 	"postern/broker/remote"
 	"postern/internal/state"
 	"postern/policy/secrets"
@@ -25,11 +28,18 @@ func (c *Config) Diff(text []byte) string {
 	return string(diff)
 }
 
-// secrets returns the entry's variables and headers as NAME=VALUE, less those
-// that only hold a placeholder.
+// secrets returns the entry's variables, headers and options as NAME=VALUE, less
+// those that only hold a placeholder.
 func (e Entry) secrets() []string {
-	var variables []string
-	for _, variable := range append(remote.Secrets(e.URL, e.Headers), e.Env...) {
+	var variables, options []string
+	for i, word := range e.Argv {
+		if strings.HasPrefix(word, "-") && !strings.Contains(word, "=") && i+1 < len(e.Argv) && !strings.HasPrefix(e.Argv[i+1], "--") {
+			word += "=" + e.Argv[i+1]
+		}
+		options = append(options, word)
+		options = append(options, remote.Secrets(e.Argv[i], e.Argv[i:i+1])...) // it may be a URL or a header
+	}
+	for _, variable := range slices.Concat(remote.Secrets(e.URL, e.Headers), e.Env, options) {
 		if !placeholder().MatchString(variable) {
 			variables = append(variables, variable)
 		}

@@ -75,3 +75,11 @@ func array(elements []string) string { return "[" + strings.Join(elements, ", ")
 
 // quote spells a string. DEL is the one character that only TOML must escape.
 func quote(s string) string { return strings.ReplaceAll(jsonedit.Quote(s), "\x7f", `\u007f`) }
+
+func quoteAll(words []string) []string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = quote(word)
+	}
+	return quoted
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"postern/broker/remote"
@@ -56,10 +57,15 @@ func (p *plan) unwrapLocal(e Entry) {
 		p.do(s.args.Remove(p.text, s.args.Children[:program]...)...)
 		return
 	}
-	p.do(s.program.Replace(p.spelling(s.args.Children[program])))
+	command, words := p.spelling(s.args.Children[program]), 1
+	// Words that were edited since are joined only if they would split the same way.
+	if n, _ := strconv.Atoi(e.note("words")); n > 1 && n <= len(e.Argv) && !strings.ContainsAny(strings.Join(e.Argv[:n], ""), ` "'`) {
+		command, words = quote(strings.Join(e.Argv[:n], " ")), n
+	}
+	p.do(s.program.Replace(command))
 	switch {
-	case len(e.Argv) > 1 || e.note("args") == "[]":
-		p.do(s.args.Remove(p.text, s.args.Children[:program+1]...)...)
+	case len(e.Argv) > words || e.note("args") == "[]":
+		p.do(s.args.Remove(p.text, s.args.Children[:program+words]...)...)
 	case e.note("args") == "null":
 		p.do(s.args.Replace("null"))
 	default:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -12,6 +13,7 @@ import (
 // of the form KEY=VALUE, on what else the original entry had:
 //
 //	args=[], args=null   an "args" without arguments
+//	words=N              a "command" that held the first N words
 //	type=TYPE            the "type" of a remote entry
 //	url=KEY              the key of its URL, if that was not "url"
 const RestoreFlag = "restore"
@@ -76,11 +78,7 @@ func (p *plan) wrap(e Entry, w Wrapping, layout string) error {
 func serveItems(flags Flags) []string {
 	items := []string{quote("serve")}
 	for _, flag := range flags.split() {
-		words := slices.Clone(flag)
-		for i, word := range words {
-			words[i] = quote(word)
-		}
-		items = append(items, strings.Join(words, ", "))
+		items = append(items, strings.Join(quoteAll(flag), ", "))
 	}
 	return items
 }
@@ -94,12 +92,16 @@ func (p *plan) wrapLocal(s shape, postern string, flags Flags) {
 	case len(s.args.Children) == 0:
 		flags = flags.With(RestoreFlag, "args=[]")
 	}
+	program := []string{p.spelling(s.program)}
+	if words := p.commandLine(s); words != nil {
+		program, flags = quoteAll(words), flags.With(RestoreFlag, "words="+strconv.Itoa(len(words)))
+	}
 	items := append(serveItems(flags), quote("--"))
 	if s.oneArray() {
 		p.do(s.args.Prepend(p.text, append([]string{quote(postern)}, items...)...))
 		return
 	}
-	items = append(items, p.spelling(s.program))
+	items = append(items, program...)
 	p.do(s.program.Replace(quote(postern)))
 	switch {
 	case s.args == nil:

@@ -177,12 +177,29 @@ func TestLayoutCannotChangeAnEntry(t *testing.T) {
 
 func TestUnwrapConvertsEntriesWrittenByHand(t *testing.T) {
 	for entry, want := range map[string]string{
+		`{"command": "/their/postern-darwin-arm64", "args": ["serve", "--allow-tool", "*", "--", "a"]}`:         `{"command": "a"}`,
 		`{"command": "/bin/postern", "args": ["serve", "--allow-tool=*", "--", "a", "b"]}`:                      `{"command": "a", "args": ["b"]}`,
 		`{"command": "postern", "args": ["serve", "--url=https://a.example", "--header", "K: v"]}`:              `{"url": "https://a.example", "type": "http", "headers": {"K": "v"}}`,
 		`{"command": "postern", "args": ["serve", "--url", "https://a.example", "--header-env", "K=Bearer T"]}`: `{"url": "https://a.example", "type": "http", "headers": {"K": "Bearer ${T}"}}`,
 	} {
 		if got := string(must(unwrapAll(must(parsed("/p/.mcp.json", `{"mcpServers": {"a": `+entry+`}}`))))); got != `{"mcpServers": {"a": `+want+`}}` {
 			t.Errorf("%s became %s", entry, got)
+		}
+	}
+}
+
+func TestCommandLineIsSplitAndPathIsNot(t *testing.T) {
+	for entry, want := range map[string]string{
+		`{"command": "npx -y a"}`:                      `"--restore", "words=3", "--", "npx", "-y", "a"]`,
+		`{"command": "npx a", "args": []}`:             `"--", "npx", "a"]`,
+		`{"command": "npx a", "args": ["b c"]}`:        `"--", "npx", "a", "b c"]`,
+		`{"command": "/opt/My App/server"}`:            `"--", "/opt/My App/server"]`,
+		`{"command": "C:\\Program Files\\server.exe"}`: `"--", "C:\\Program Files\\server.exe"]`,
+	} {
+		text := `{"mcpServers": {"a": ` + entry + `}}`
+		wrapped := string(must(wrapAll(must(parsed("c.json", text)))))
+		if back := must(unwrapAll(must(parsed("c.json", wrapped)))); !strings.Contains(wrapped, want) || string(back) != text {
+			t.Errorf("%s became %s, then %s", entry, wrapped, back)
 		}
 	}
 }

@@ -69,6 +69,9 @@ func (p *picker) pick(e register.Entry, flags register.Flags) (register.Flags, e
 	} else if err != nil {
 		return nil, errNoInput
 	}
+	if !list.Flags().Has(register.ToolFlags...) {
+		fmt.Fprintln(os.Stderr, "No tool is ticked, so the client sees only those that the policy allows. Register it again to pick some.")
+	}
 	if e.URL == "" && !flags.Has("allow-host") {
 		fmt.Fprintln(os.Stderr, "It has no network. If it needs a host, 'postern status' will show which, and how to grant it.")
 	}

@@ -120,7 +120,7 @@ func (r *registration) run(cmd *cobra.Command) error {
 		switch {
 		case err == nil:
 			changes = append(changes, entryChange{e.Label(), flags})
-			warnIfUnstartable(e, flags)
+			r.warnIfUnstartable(e, flags)
 		case fatal:
 			return err
 		case !errors.Is(err, register.ErrSkipped):
@@ -170,10 +170,16 @@ func (r *registration) flagsFor(e register.Entry, draft *register.Draft, index i
 
 // warnIfUnstartable says now what the client would only show as a failed server.
 // It is no refusal: the client may have another PATH.
-func warnIfUnstartable(e register.Entry, flags register.Flags) {
+func (r *registration) warnIfUnstartable(e register.Entry, flags register.Flags) {
 	e.ServeArgs = flags
 	e, unknown := e.Expand(os.LookupEnv)
 	if _, err := defaultName(e); err != nil && unknown == nil {
 		cli.Notef("warning: %s will not start like this: %v", e.Label(), err)
+	}
+	if r.picker != nil && !r.given.Has(register.ToolFlags...) || flags.Has("allow-read", "allow-write") || flags.Last("isolate") == "off" {
+		return
+	}
+	if grants := register.ProposePaths(e).Flags(); grants != nil {
+		cli.Notef("%s names paths that are outside its sandbox; to grant them, register it again with %s (or --allow-write)", e.Label(), grants)
 	}
 }

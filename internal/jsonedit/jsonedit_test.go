@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -118,5 +119,28 @@ func TestSaveStopsIfTheFileChanged(t *testing.T) {
 	_, err = file.Save([]byte("ours"), state.Dir(dir))
 	if now, _ := os.ReadFile(path); !errors.Is(err, ErrChanged) || string(now) != "theirs" {
 		t.Errorf("the file says %q after %v", now, err)
+	}
+}
+
+// Leaving parts out changes neither what is wanted nor which fault is found.
+func FuzzParseSome(f *testing.F) {
+	for _, seed := range []string{
+		"{\"b\": [1,\n{}], \"\\u0061\": {\"b\": [2]}, \"c\": {\"d\": 3}}", `{"b": [1,], "a": [2]}`, "{\"b\": {\n\"c\": 1\n}, \"a\": x}", `{"b": [1 2]}`,
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		whole, wantErr := Parse(text)
+		some, err := ParseSome(text, func(keys []string) bool { return len(keys) == 0 || keys[0] == "a" })
+		if !reflect.DeepEqual(err, wantErr) || !reflect.DeepEqual(some.Get("a"), whole.Get("a")) {
+			t.Fatalf("%q: got %v, want %v", text, err, wantErr)
+		}
+	})
+}
+
+func TestParseSomeLeavesOut(t *testing.T) {
+	root, err := ParseSome([]byte(`{"b": [1], "c": {"d": 2}}`), func(keys []string) bool { return len(keys) == 0 })
+	if err != nil || len(root.Children) != 2 || root.Get("b").Children != nil || root.Get("c").Children != nil {
+		t.Errorf("got %+v, %v", root, err)
 	}
 }

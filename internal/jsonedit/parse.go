@@ -13,6 +13,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
 
 	"postern/internal/jsonscan"
@@ -100,16 +101,53 @@ func ErrorAt(text []byte, offset int, cause string) *SyntaxError {
 
 // Parse reads JSON, with or without comments and trailing commas. A text that
 // holds no value gives nil. Errors are of type [*SyntaxError].
-func Parse(text []byte) (*Node, error) {
+func Parse(text []byte) (*Node, error) { return ParseSome(text, nil) }
+
+// ParseSome is [Parse] for a large text of which little matters. It checks all of
+// it, but an array or object may come without its children if wanted, given the
+// keys that lead to it, says no.
+func ParseSome(text []byte, wanted func(keys []string) bool) (*Node, error) {
 	plain, err := blankComments(text)
 	if err != nil || len(bytes.TrimSpace(plain)) == 0 {
 		return nil, err
+	}
+	if wanted != nil {
+		decoder := jsontext.NewDecoder(bytes.NewBuffer(plain), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+		_ = blankUnwanted(decoder, plain, nil, wanted) // hujson takes the rest, be it a fault or a trailing comma
 	}
 	value, err := hujson.Parse(plain)
 	if err != nil {
 		return nil, explain(text, plain, err)
 	}
 	return newNode(plain, &value), nil
+}
+
+// blankUnwanted reads one value of plain, and puts spaces inside what is not wanted.
+func blankUnwanted(decoder *jsontext.Decoder, plain []byte, keys []string, wanted func([]string) bool) error {
+	kind, keep := decoder.PeekKind(), wanted(keys)
+	if kind != '{' || !keep {
+		value, err := decoder.ReadValue()
+		if end := int(decoder.InputOffset()); err == nil && !keep && (kind == '{' || kind == '[') {
+			blank(plain[end-len(value)+1 : end-1])
+		}
+		return err
+	}
+	_, _ = decoder.ReadToken() // the brace that was peeked at
+	for {
+		key, err := decoder.ReadToken()
+		if err != nil || key.Kind() == '}' {
+			return err
+		}
+		if err := blankUnwanted(decoder, plain, append(keys, key.String()), wanted); err != nil {
+			return err
+		}
+	}
+}
+
+func blank(text []byte) {
+	for i := range text {
+		text[i] = ' '
+	}
 }
 
 func newNode(text []byte, value *hujson.Value) *Node {
@@ -170,7 +208,8 @@ func blankComments(text []byte) ([]byte, error) {
 			comment = inner + len("/**/")
 		}
 		if comment > 0 {
-			i += copy(plain[i:], bytes.Repeat([]byte(" "), comment)) - 1
+			blank(plain[i : i+comment])
+			i += comment - 1
 		}
 	}
 	return plain, nil
