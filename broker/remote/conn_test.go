@@ -384,7 +384,8 @@ func TestOnlyAnUnknownSessionRepeatsACall(t *testing.T) {
 		})
 		p := f.open(t, Config{})
 		p.say(toolCall(1))
-		for !strings.Contains(p.expect(), `"id":1,"error"`) {
+		if strings.Contains(p.expect(), "list_changed") {
+			p.expect(`"id":1,"error"`)
 		}
 		if f.calls.Load() != c.calls {
 			t.Errorf("%d %s: the call was sent %d times", c.status, c.body, f.calls.Load())
