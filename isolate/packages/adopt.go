@@ -56,12 +56,12 @@ func readInventory(path string) (inventory, error) {
 
 // adopt makes the installation in the fetch's home the server's copy, with the
 // data that the server created in the copy before; shipped lists what came with
-// that one. It returns the data files whose place the new version takes.
+// that one. It returns the files of the server that were not carried over.
 //
 // A server may have left links anywhere in its home, or be running still, so
 // nothing there is reached except through an [os.Root].
-func adopt(home, fetchHome string, shipped inventory) (displaced []string, err error) {
-	if err := os.MkdirAll(home, 0o700); err != nil {
+func adopt(home, fetchHome string, shipped inventory) (left []string, err error) {
+	if err := errors.Join(os.MkdirAll(home, 0o700), unlock(home)); err != nil {
 		return nil, err
 	}
 	root, err := os.OpenRoot(home)
@@ -85,11 +85,9 @@ func adopt(home, fetchHome string, shipped inventory) (displaced []string, err e
 		}
 	}
 	if info, err := root.Lstat(previous); err == nil && info.IsDir() {
-		if displaced, err = carryOver(root, shipped); err != nil {
-			return nil, fmt.Errorf("cannot carry over the data in %s: %w", filepath.Join(home, previous), err)
-		}
+		left = carryOver(root, shipped)
 	}
-	return displaced, root.Rename(incoming, current)
+	return left, root.Rename(incoming, current)
 }
 
 // moveIn renames a folder to incoming. That is a name directly in the home,
@@ -110,6 +108,9 @@ func adoptDownloads(home *os.Root, cache string) error {
 	if err != nil {
 		return err
 	}
+	if !isFolder(filepath.Join(home.Name(), ".cache")) {
+		_ = home.Remove(".cache") // A file or a link of that name, if any.
+	}
 	if err := errors.Join(moveIn(home, cache), home.MkdirAll(".cache", 0o700)); err != nil {
 		return err
 	}
@@ -128,28 +129,70 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
+// unlock gives the owner access to every folder in dir, if that exists. By a
+// folder's mode a package could otherwise keep itself from being replaced.
+func unlock(dir string) error {
+	parent, err := os.OpenRoot(filepath.Dir(dir))
+	if err != nil {
+		return err
+	}
+	defer parent.Close()
+	unlockIn(parent, filepath.Base(dir))
+	return nil
+}
+
+// unlockIn leaves errors to whatever needs the folder next.
+func unlockIn(parent *os.Root, name string) {
+	info, err := parent.Lstat(name)
+	if err != nil || !info.IsDir() {
+		return
+	}
+	if info.Mode()&0o700 != 0o700 {
+		_ = parent.Chmod(name, info.Mode()|0o700)
+	}
+	folder, err := parent.OpenRoot(name)
+	if err != nil {
+		return
+	}
+	defer folder.Close()
+	entries, _ := fs.ReadDir(folder.FS(), ".")
+	for _, entry := range entries {
+		if entry.IsDir() {
+			unlockIn(folder, entry.Name())
+		}
+	}
+}
+
 // carryOver links the data files of previous into incoming, so that a server
-// that is running keeps writing to the same file.
-func carryOver(home *os.Root, shipped inventory) (displaced []string, err error) {
-	err = fs.WalkDir(home.FS(), previous, func(old string, entry fs.DirEntry, err error) error {
+// that is running keeps writing to the same file. It returns those that it
+// left, and cannot fail: the server would choose when.
+func carryOver(home *os.Root, shipped inventory) (left []string) {
+	_ = fs.WalkDir(home.FS(), previous, func(old string, entry fs.DirEntry, err error) error {
 		name := strings.TrimPrefix(old, previous+"/")
-		if err != nil || !entry.Type().IsRegular() || shipped[name] || isCode(name) {
-			return err
+		if err == nil && (!entry.Type().IsRegular() || shipped[name] || path.Ext(name) == ".pyc") {
+			return nil
 		}
 		target := path.Join(incoming, name)
-		if home.MkdirAll(path.Dir(target), 0o700) != nil {
-			displaced = append(displaced, name)
-		} else if err = home.Link(old, target); errors.Is(err, fs.ErrExist) {
-			displaced, err = append(displaced, name), nil
+		if err != nil || isCode(home, name) || home.MkdirAll(path.Dir(target), 0o700) != nil || home.Link(old, target) != nil {
+			left = append(left, name)
 		}
-		return err
+		return nil
 	})
-	return displaced, err
+	return left
 }
 
 // isCode reports whether a runtime could load the file unasked. Such a file is
 // not carried over, so that a refresh also replaces code that was planted.
-func isCode(name string) bool {
-	return isScript(name) || path.Base(name) == "package.json" || slices.Contains([]string{"bin", npmBin}, path.Dir(name)) ||
-		slices.Contains([]string{".node", ".pyc", ".pth", ".so"}, path.Ext(name))
+func isCode(home *os.Root, name string) bool {
+	folder := path.Dir(name)
+	if strings.HasPrefix(path.Base(folder), "@") {
+		folder = path.Dir(folder)
+	}
+	// Node's require tries a name as it is, and only then with an ending or as a folder.
+	shadows := func(ending string) bool {
+		_, err := home.Lstat(path.Join(incoming, name) + ending)
+		return err == nil
+	}
+	return isScript(name) || path.Base(name) == "package.json" || slices.Contains([]string{".node", ".pth", ".so"}, path.Ext(name)) ||
+		folder == "bin" || folder == npmBin || path.Base(folder) == "node_modules" || slices.ContainsFunc([]string{".js", ".json", ".node"}, shadows)
 }

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"postern/internal/environ"
-	"postern/internal/userpath"
 	"postern/isolate"
 	"postern/isolate/egress"
 )
@@ -37,47 +36,33 @@ type fetch struct {
 
 func (f *fetch) home() string { return filepath.Join(f.dir, "home") }
 
+// clean removes what a fetch has left, also one that was killed.
+func (f *fetch) clean() error { return errors.Join(unlock(f.dir), os.RemoveAll(f.dir)) }
+
 // run installs r in the folder current of the fetch's home, and returns the runtime that it is for.
 func (f *fetch) run(ctx context.Context, r *Request) (runtime string, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, fetchTimeout, fmt.Errorf("it took more than %v", fetchTimeout))
 	defer cancel()
 	target, cache := filepath.Join(f.home(), current), filepath.Join(f.home(), "cache")
-	if f.plan, err = r.source.plan(r, f.Env, target, cache); err != nil {
+	if err := f.refuseTainted(f.namedSettings(r)...); err != nil {
 		return "", err
 	}
-	if err := f.checkSources(); err != nil {
+	if f.plan, err = r.source.plan(r, f, target, cache); err != nil {
 		return "", err
 	}
-	if err := errors.Join(os.RemoveAll(f.dir), os.MkdirAll(target, 0o700)); err != nil {
+	if err := f.refuseTainted(f.plan.show...); err != nil {
+		return "", err
+	}
+	if err := errors.Join(f.clean(), os.MkdirAll(target, 0o700)); err != nil {
 		return "", err
 	}
 	for _, step := range f.plan.steps {
 		// The cache of one step could show its credentials to the next.
-		if err := errors.Join(f.runStep(ctx, step), os.RemoveAll(cache)); err != nil {
+		if err := errors.Join(f.runStep(ctx, step), unlock(f.dir), os.RemoveAll(cache)); err != nil {
 			return "", errors.Join(err, f.advice())
 		}
 	}
 	return f.plan.runtime, nil
-}
-
-// checkSources refuses local sources that the server could have changed.
-func (f *fetch) checkSources() error {
-	for _, source := range f.plan.show {
-		for _, writable := range f.Sandbox.Write {
-			if a, b := followed(source), followed(writable); f.again && (userpath.Within(a, b) || userpath.Within(b, a)) {
-				return fmt.Errorf("the server can write to %s, so a fetch from there could run what it wrote; "+
-					"check the folder, then start once without that --allow-write", source)
-			}
-		}
-	}
-	return nil
-}
-
-func followed(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	return path
 }
 
 func (f *fetch) advice() error {

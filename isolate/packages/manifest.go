@@ -53,3 +53,11 @@ func (m manifest) write(path string) error {
 	}
 	return atomicfile.Replace(path, append(text, '\n'), 0o600)
 }
+
+// suspend stores m with no command, for while the copy is being replaced. If
+// that is cut short the next start fetches m's version again, so no version
+// runs under the name of another.
+func (m manifest) suspend(path string) error {
+	m.Command = ""
+	return m.write(path)
+}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"postern/internal/termtext"
 )
 
 type npm struct{}
@@ -28,16 +30,19 @@ func (npm) identity(spec string) string {
 	return name + location
 }
 
-func (npm) plan(r *Request, env []string, target, cache string) (*plan, error) {
-	installer, err := lookPath("npm", env)
+func (npm) plan(r *Request, f *fetch, target, cache string) (*plan, error) {
+	installer, err := lookPath("npm", f.Env)
 	if err != nil {
 		return nil, err
 	}
-	node, err := lookPath("node", env)
+	node, err := lookPath("node", f.Env)
 	if err != nil {
 		return nil, err
 	}
-	settings, err := readNPMSettings(r, env, node)
+	if err := f.refuseTainted(installer, node); err != nil {
+		return nil, err
+	}
+	settings, err := readNPMSettings(r, f.Env, node)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +70,10 @@ func (npm) plan(r *Request, env []string, target, cache string) (*plan, error) {
 		p.steps = []step{command(false, install...)}
 		p.advice = "A package that is built from a folder or a repository is fetched without your registry token."
 	default:
-		p.steps = []step{command(true, append([]string{"--ignore-scripts"}, install...)...), command(false, "rebuild")}
+		// --ignore-scripts does not keep a dependency from a repository from running code.
+		download := append([]string{"--ignore-scripts", "--allow-git=none", "--git=/bin/false"}, install...)
+		p.steps = []step{command(true, download...), command(false, "rebuild")}
+		p.advice = "No dependency is fetched with git beside your registry token. If the package has one, give npx a --userconfig FILE with no token."
 	}
 	return p, nil
 }
@@ -98,10 +106,12 @@ func (npm) inspect(r *Request, installed fs.FS) (resolved, error) {
 		if err != nil {
 			return resolved{}, err
 		}
-		version := manifest.Name + "@" + manifest.Version
-		versions = append(versions, version)
+		versions = append(versions, termtext.Clip(manifest.Name+"@"+manifest.Version, 300))
 		if first, _ := npmOrigin(r.specs[0]); first == name {
-			found.Pin = version
+			if err := checkVersion(manifest.Version); err != nil {
+				return resolved{}, err
+			}
+			found.Pin = name + "@" + manifest.Version
 		}
 		if found.Command == "" {
 			if found.Command, err = manifest.command(); err != nil {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -75,7 +74,7 @@ func (r *Request) digest() string {
 }
 
 func (r *Request) usable(m manifest, config Config) bool {
-	if m.Request != r.digest() || !isFolder(filepath.Join(config.Home, current)) {
+	if m.Request != r.digest() || m.Command == "" || !isFolder(filepath.Join(config.Home, current)) {
 		return false
 	}
 	_, err := os.Stat(m.Runtime)
@@ -98,19 +97,25 @@ func (r *Request) install(ctx context.Context, config Config) (manifest, error) 
 		return m, err // Another start has fetched it meanwhile.
 	}
 	wanted := *r
-	if !config.Refresh && m.Request == r.digest() && m.Pin != "" {
-		// The copy is gone. By deleting it a server must not get to upgrade itself.
-		wanted.specs = append([]string{m.Pin}, r.specs[1:]...)
+	if !config.Refresh && m.Request == r.digest() {
+		// Dependencies and repositories have no pin, so a server must not get to cause a fetch.
+		if copied := filepath.Join(config.Home, current); m.Command != "" && isFolder(config.Home) && !isFolder(copied) {
+			return manifest{}, fmt.Errorf("the server's copy of %s is gone from %s, and it may have removed that itself; "+
+				"start once with --refresh to fetch the package anew", m.Package, copied)
+		}
+		if m.Pin != "" {
+			wanted.specs = append([]string{m.Pin}, r.specs[1:]...)
+		}
 	}
 
 	f := fetch{Config: config, dir: filepath.Join(config.Store, "fetch"), from: r.Dir, again: m.Request != ""}
-	defer os.RemoveAll(f.dir)
+	defer func() { _ = f.clean() }() // The next fetch reports what stays.
 	config.Note(fmt.Sprintf("fetching %s in a sandbox of its own; later starts need no network", r.identity()))
 	runtime, err := f.run(ctx, &wanted)
 	if err != nil {
 		return manifest{}, fmt.Errorf("cannot fetch %s: %w", r.identity(), err)
 	}
-	m = manifest{Request: r.digest(), Runtime: runtime}
+	old, m := m, manifest{Request: r.digest(), Runtime: runtime}
 	var files []byte
 	if m.resolved, files, err = wanted.examine(filepath.Join(f.home(), current)); err != nil {
 		return manifest{}, fmt.Errorf("cannot use %s: %w", r.identity(), err)
@@ -121,18 +126,16 @@ func (r *Request) install(ctx context.Context, config Config) (manifest, error) 
 	if err != nil {
 		return manifest{}, err
 	}
-	// Without a manifest the next start fetches again, so a crash from here on
-	// cannot leave one version running under the name of another.
-	if err := os.RemoveAll(config.manifestPath()); err != nil {
+	if err := old.suspend(config.manifestPath()); err != nil {
 		return manifest{}, err
 	}
-	displaced, err := adopt(config.Home, f.home(), shipped)
+	left, err := adopt(config.Home, f.home(), shipped)
 	if err != nil {
 		return manifest{}, err
 	}
-	if len(displaced) > 0 {
-		config.Note(fmt.Sprintf("the new version has files of its own where the server kept %s; the server's are in %s",
-			strings.Join(displaced[:min(len(displaced), 5)], ", "), filepath.Join(config.Home, previous)))
+	if len(left) > 0 {
+		config.Note(fmt.Sprintf("%d of the server's files are code, or have no place in the new version, and stay in %s until the next fetch: %.200q",
+			len(left), filepath.Join(config.Home, previous), left[:min(len(left), 5)]))
 	}
 	if err := atomicfile.Replace(inventoryPath, files, 0o600); err != nil {
 		return manifest{}, err

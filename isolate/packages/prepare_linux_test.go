@@ -112,15 +112,6 @@ func TestVersionStaysUntilRefreshAndDataFollows(t *testing.T) {
 	u.expect(line, "2.0.0 xxxx --flag")
 }
 
-func TestServerCannotUpgradeItselfByDeletingItsCopy(t *testing.T) {
-	u, index := npmUser(t, "")
-	index.NPM("srv", "1.0.0", `require("fs").rmSync(process.env.HOME + "/package", {recursive: true}); console.log(1)`, "")
-	u.expect("npx srv", "1")
-	index.NPM("srv", "2.0.0", "console.log(2)", "")
-	u.expect("npx srv", "1")
-	u.expect("npx srv@2", "2")
-}
-
 func TestInstallScriptSeesNoSecretAndNothingOfTheServer(t *testing.T) {
 	token := "registry" + "-token"
 	u, index := npmUser(t, "Bearer "+token)

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"postern/internal/environ"
 )
 
 type pypi struct{}
@@ -25,16 +27,16 @@ func (pypi) identity(spec string) string {
 	return cmp.Or(location, normalize(name))
 }
 
-func (pypi) plan(r *Request, env []string, target, cache string) (*plan, error) {
-	uv, err := lookPath("uv", env)
+func (pypi) plan(r *Request, f *fetch, target, cache string) (*plan, error) {
+	uv, err := lookPath("uv", f.Env)
 	if err != nil {
 		return nil, err
 	}
 	p := &plan{}
-	if p.runtime, err = findPython(uv, r.python, env); err != nil {
+	if p.runtime, err = f.findPython(uv, r.python); err != nil {
 		return nil, err
 	}
-	settings, err := readUVSettings(r, env)
+	settings, err := readUVSettings(r, f.Env)
 	if err != nil {
 		return nil, err
 	}
@@ -63,15 +65,20 @@ func (pypi) plan(r *Request, env []string, target, cache string) (*plan, error) 
 	return p, nil
 }
 
-// findPython asks uv on the host, where the user's interpreters are. No code of
-// a package or a project is involved.
-func findPython(uv, version string, env []string) (string, error) {
+// findPython asks uv on the host, where the user's interpreters are. uv runs each
+// one that it considers, with no sandbox, so none may be the server's work.
+func (f *fetch) findPython(uv, version string) (string, error) {
+	data := cmp.Or(environ.Get(f.Env, "XDG_DATA_HOME"), filepath.Join(environ.Get(f.Env, "HOME"), ".local/share"))
+	managed, _ := filepath.Glob(filepath.Join(cmp.Or(environ.Get(f.Env, "UV_PYTHON_INSTALL_DIR"), filepath.Join(data, "uv/python")), "*-*"))
+	if err := f.refuseTainted(append(managed, uv, cmp.Or(version, environ.Get(f.Env, "UV_PYTHON")), environ.Get(f.Env, "CONDA_PREFIX"))...); err != nil {
+		return "", err
+	}
 	find := exec.Command(uv, "python", "find", "--system", "--no-project", "--no-python-downloads", "--no-cache")
 	if version != "" {
 		find.Args = append(find.Args, "--", version)
 	}
 	var problem bytes.Buffer
-	find.Dir, find.Env, find.Stderr = "/", env, &problem
+	find.Dir, find.Env, find.Stderr = "/", f.untaintedEnv(), &problem
 	out, err := find.Output()
 	if said := strings.TrimSpace(problem.String()); err != nil {
 		if strings.Contains(said, "No interpreter found") {
@@ -99,6 +106,9 @@ func (p pypi) inspect(r *Request, installed fs.FS) (resolved, error) {
 			continue
 		}
 		found.Package, found.Command = normalize(name)+"=="+version, cmp.Or(r.command, name)
+		if err := checkVersion(version); err != nil {
+			return resolved{}, err
+		}
 		if location == "" {
 			extras := r.specs[0][len(wanted) : len(wanted)+strings.IndexByte(r.specs[0][len(wanted):], ']')+1]
 			found.Pin = wanted + extras + "==" + version

@@ -19,9 +19,9 @@ type source interface {
 	prefix() string
 	// identity is what stays of a spec from one version to the next.
 	identity(spec string) string
-	// plan says how to install r into target, by the user's settings in env.
+	// plan says how to install r into target, by the user's settings in f.Env.
 	// cache is an empty folder.
-	plan(r *Request, env []string, target, cache string) (*plan, error)
+	plan(r *Request, f *fetch, target, cache string) (*plan, error)
 	// inspect reads an installation, which its own scripts may have written.
 	inspect(r *Request, installed fs.FS) (resolved, error)
 	// bin is the folder of an installation that holds its commands.
@@ -49,6 +49,17 @@ type resolved struct {
 	Package string `json:"package"`      // such as "name@1.2.3"
 	Pin     string `json:"pin,omitzero"` // the spec that fetches this version again
 	Command string `json:"command"`      // a file in the source's bin folder, or else on PATH
+}
+
+// checkVersion refuses a version that an installer could read as a range, a URL
+// or a path. A package writes its own, and the next fetch may ask for it.
+func checkVersion(version string) error {
+	const digits, others = "0123456789", "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.+-_!"
+	release, _, _ := strings.Cut(strings.ReplaceAll(version, "+", "-"), "-")
+	if len(version) > 128 || strings.IndexAny(strings.TrimPrefix(version, "v"), digits) != 0 || strings.Trim(version, digits+others) != "" || strings.ContainsAny(release, "xX") {
+		return fmt.Errorf("%.40q is not a version", version)
+	}
+	return nil
 }
 
 // reach lets the fetch use an address from the user's settings or the command

@@ -60,7 +60,7 @@ func readUVSettings(r *Request, env []string) (*uvSettings, error) {
 			"UV_EXCLUDE_NEWER", "UV_PRERELEASE", "UV_RESOLUTION", "UV_HTTP_TIMEOUT", "UV_HTTP_RETRIES",
 		}, name)
 	})
-	paths := []string{"/etc/uv/uv.toml", filepath.Join(cmp.Or(environ.Get(env, "XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "uv", "uv.toml")}
+	paths := []string{"/etc/uv/uv.toml", "/etc/xdg/uv/uv.toml", filepath.Join(cmp.Or(environ.Get(env, "XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "uv", "uv.toml")}
 	if slices.Contains(r.options, "--no-config") || slices.Contains([]string{"1", "true"}, environ.Get(env, "UV_NO_CONFIG")) {
 		paths = nil
 	}

@@ -58,12 +58,12 @@ func newUVFlags() *uvFlags {
 		resolution prerelease fork-strategy exclude-newer exclude-newer-package torch-backend config-setting,C
 		constraints,c constraint>constraints build-constraints,b overrides with-requirements>requirements
 		no-build-isolation-package no-build-package>only-binary no-binary-package>no-binary`, true, true)
-	define(`no-index no-sources no-build-isolation no-build no-binary>no-binary=:all: compile-bytecode
+	define(`no-index no-sources no-build-isolation no-build no-binary>no-binary=:all:
 		native-tls system-certs no-config`, false, true)
 	// These concern uv's output, its cache, or when it looks for a newer version.
 	define(`cache-dir color link-mode refresh-package upgrade-package,P reinstall-package python-preference`, true, false)
 	define(`quiet,q verbose,v no-cache,n isolated refresh upgrade,U reinstall offline no-progress no-env-file
-		managed-python no-managed-python no-python-downloads frozen locked no-sync no-dev`, false, false)
+		managed-python no-managed-python no-python-downloads frozen locked no-sync no-dev compile-bytecode`, false, false)
 	return f
 }
 
@@ -91,6 +91,9 @@ func parseUV(args []string, dir string) (*Request, error) {
 		return nil, err
 	}
 	r := &Request{Dir: dir, Args: args[1:], source: pypi{}, command: args[0], python: f.python}
+	if path, ok := localPath(f.python, dir); ok {
+		r.python = path
+	}
 	switch version, isPython := strings.CutPrefix(args[0], "python"); {
 	case !tool && isScript(args[0]):
 		r.command, r.Args = "python", args
