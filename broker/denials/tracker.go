@@ -45,6 +45,13 @@ func Track(dir state.Dir, server string, note func(string)) *Tracker {
 	return &Tracker{dir: dir, server: server, note: note}
 }
 
+// Granted forgets the denials of earlier sessions that this one's grants settle.
+func (t *Tracker) Granted(settles func(Denial) bool) {
+	if t.server != "" {
+		_ = Forget(t.dir, t.server, settles) // 'postern status' reports a bad file.
+	}
+}
+
 // Refused is for [egress.Config].
 func (t *Tracker) Refused(event egress.Event) {
 	t.mu.Lock()

@@ -112,6 +112,7 @@ func (c *Command) Start(ctx context.Context, config Config) (*Box, error) {
 		return nil, err
 	}
 	box.gate.Publish(box.Socket)
+	box.denials.Granted(box.Grants.Settle)
 	box.denials.CheckArguments(c.args, c.dir, box.Sees)
 	return box, nil
 }

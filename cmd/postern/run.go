@@ -42,13 +42,14 @@ it could not be started. With --name it has that server's home and saved grants.
 		signals := make(chan os.Signal, 4)
 		signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 		err = launch.Run(ctx, config, sandbox.Stdio{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}, signals)
+		_, lookup := exec.LookPath(argv[0])
 		exit, ran := errors.AsType[*isolate.ExitError](err)
 		switch {
 		case err == nil:
 			return nil
 		case ran:
 			return cli.Exit(exit.Code)
-		case errors.Is(err, exec.ErrNotFound):
+		case errors.Is(err, exec.ErrNotFound), errors.Is(lookup, os.ErrNotExist):
 			return &cli.ExitError{Code: 127, Err: err}
 		}
 		return &cli.ExitError{Code: 125, Err: err}

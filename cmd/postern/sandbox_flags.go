@@ -38,6 +38,9 @@ func (f *sandboxFlags) add(cmd *cobra.Command) {
 
 // apply puts the flags into config, or returns a usage error.
 func (f *sandboxFlags) apply(config *launch.Config) error {
+	if len(config.Argv) > 1 && config.Argv[1] == "--" && new(isolate.Mode).Set(config.Argv[0]) == nil {
+		return cli.Usagef("write --isolate=%s, with the sign", config.Argv[0])
+	}
 	config.Mode = f.mode
 	config.Options = sandbox.Options{
 		Grants: f.grants(), FetchHosts: f.fetchHosts, Refresh: f.refresh,

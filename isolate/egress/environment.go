@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,8 +20,12 @@ func Trust(env []string) (variables, paths []string) {
 			"NIX_SSL_CERT_FILE", "DENO_CERT", "PGSSLROOTCERT",
 		}, name)
 	})
-	for _, variable := range variables {
-		_, value, _ := strings.Cut(variable, "=")
+	for i, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+		if info, err := os.Stat(value); err == nil && info.Mode().IsRegular() {
+			value, _ = filepath.Abs(value) // The working folder exists.
+			variables[i] = name + "=" + value
+		}
 		for _, path := range filepath.SplitList(value) {
 			if filepath.IsAbs(path) && !slices.Contains(paths, path) {
 				paths = append(paths, path)

@@ -110,7 +110,7 @@ func (g *Gate) answer(packet []byte, send func([]byte)) {
 		case g.lookups <- struct{}{}:
 			g.journal.add(Event{Kind: LookedUp, Host: asked.name})
 			go func() {
-				g.askHost(&reply)
+				g.askHost(asked.name+".", &reply)
 				<-g.lookups
 				finish()
 			}()
@@ -134,8 +134,9 @@ func (g *Gate) answer(packet []byte, send func([]byte)) {
 }
 
 // askHost fills in the records by which database drivers find a cluster's
-// members. Those names need grants in their turn.
-func (g *Gate) askHost(reply *dnsmessage.Message) {
+// members. Those names need grants in their turn. The name is the one that was
+// checked, in lower case: the letter case of a query could carry a message.
+func (g *Gate) askHost(name string, reply *dnsmessage.Message) {
 	question := reply.Questions[0]
 	add := func(body dnsmessage.ResourceBody) {
 		header := dnsmessage.ResourceHeader{Name: question.Name, Class: dnsmessage.ClassINET}
@@ -144,7 +145,7 @@ func (g *Gate) askHost(reply *dnsmessage.Message) {
 	var err error
 	if question.Type == dnsmessage.TypeTXT {
 		var texts []string
-		texts, err = g.config.Resolver.LookupTXT(g.ctx, question.Name.String())
+		texts, err = g.config.Resolver.LookupTXT(g.ctx, name)
 		for _, text := range texts {
 			record := &dnsmessage.TXTResource{}
 			for ; len(text) > 255; text = text[255:] {
@@ -155,7 +156,7 @@ func (g *Gate) askHost(reply *dnsmessage.Message) {
 		}
 	} else {
 		var services []*net.SRV
-		_, services, err = g.config.Resolver.LookupSRV(g.ctx, "", "", question.Name.String())
+		_, services, err = g.config.Resolver.LookupSRV(g.ctx, "", "", name)
 		for _, service := range services {
 			target, _ := dnsmessage.NewName(service.Target) // It came out of a DNS message.
 			add(&dnsmessage.SRVResource{Priority: service.Priority, Weight: service.Weight, Port: service.Port, Target: target})

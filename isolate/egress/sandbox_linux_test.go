@@ -163,7 +163,7 @@ func TestUngrantedNameReachesNoResolver(t *testing.T) {
 
 func TestServiceRecordsOfGrantedNamesOnly(t *testing.T) {
 	c := confine(t, onPort(t, 27017, "*.db.loop.test"), nil, "node", "-e", `
-for (const name of ["_m._tcp.db.loop.test", "_m._tcp.loop.test"]) dns.resolveSrv(name, (error, found) => error || console.log(found[0].name))`)
+for (const name of ["_m._tcp.Db.lOOp.test", "_m._tcp.loop.test"]) dns.resolveSrv(name, (error, found) => error || console.log(found[0].name))`)
 	if got := c.finish(t); got != "db1.loop.test" || !slices.Equal(c.lookups, []string{"_m._tcp.db.loop.test."}) {
 		t.Errorf("node said %q, and the host's resolver was asked %q", got, c.lookups)
 	}

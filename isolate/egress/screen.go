@@ -10,6 +10,9 @@ import (
 
 var errNoHello = errors.New("it starts like TLS, but with no readable ClientHello")
 
+// maxHello bounds what each connection can make the gate hold. Real ones take 2 KiB.
+const maxHello = 32 << 10
+
 // screen forwards the start of what a client sends. If that opens a TLS
 // handshake, the ClientHello goes on only when check accepts its server name.
 // It returns the number of bytes forwarded once the rest needs no look.
@@ -33,7 +36,7 @@ func screen(server io.Writer, client io.Reader, port uint16, check func(serverNa
 			continue
 		case handshake:
 			var more bytes.Buffer
-			name, ok := serverName(io.MultiReader(bytes.NewReader(seen[start:]), io.TeeReader(client, &more)))
+			name, ok := serverName(io.MultiReader(bytes.NewReader(seen[start:]), io.TeeReader(io.LimitReader(client, maxHello), &more)))
 			if !ok {
 				return int64(sent), errNoHello
 			}

@@ -73,6 +73,13 @@ func TestHelloIsJudgedHoweverItIsCut(t *testing.T) {
 	}
 }
 
+func TestEndlessHelloIsNotHeld(t *testing.T) {
+	stream := bytes.NewReader(inRecords(append([]byte{22, 3, 1, 0, 0, 1, 0, 0xff, 0xff}, make([]byte, 0xffff)...), 1))
+	if _, err := through(stream, 443); !errors.Is(err, errNoHello) || stream.Size()-int64(stream.Len()) > 2*maxHello {
+		t.Errorf("read all but %d of %d bytes: %v", stream.Len(), stream.Size(), err)
+	}
+}
+
 func TestOtherProtocolsPassUnchanged(t *testing.T) {
 	for _, stream := range []string{
 		"", "\x00", "\x16", "GET / HTTP/1.1\r\n\r\n", "*1\r\n$4\r\nPING\r\n",
