@@ -47,6 +47,10 @@ func ForArgument(arg, dir string) (path string, grant Denial, ok bool) {
 	if _, err := os.Stat(path); err == nil {
 		return path, Denial{Flag: AllowRead, Value: path}, true
 	}
+	program, _, _ := strings.Cut(path, " ")
+	if info, err := os.Stat(program); err == nil && !info.IsDir() {
+		return "", Denial{}, false // It is a command line, as after sh -c.
+	}
 	// It may be a file that the server is to create, such as a database.
 	parent := filepath.Dir(path)
 	spelledAsPath := filepath.IsAbs(arg) || strings.HasPrefix(arg, "./") || strings.HasPrefix(arg, "~/")

@@ -96,7 +96,7 @@ func TestArgumentsThatNamePaths(t *testing.T) {
 	read, write := AllowRead+" "+dir+"/docs", AllowWrite+" "+dir+"/docs"
 	for arg, want := range map[string]string{
 		dir + "/docs": read, "./docs": read, "~/docs": read, "--root=docs/": read, "file://" + dir + "/docs": read,
-		"./docs/new.db": write, "sqlite:///" + dir + "/docs/new.db": write,
+		"./docs/new.db": write, "./docs/my new.db": write, "/bin/sh script": "", "sqlite:///" + dir + "/docs/new.db": write,
 		"docs": "", "./granted": "", "--zone=America/New_York": "", "https://a.test/docs": "", "/mcp": "", "1.5": "", "": "",
 	} {
 		var notes []string
