@@ -8,7 +8,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"postern/broker/crosscheck/report"
-	"postern/internal/termtext"
 )
 
 const maxFindings = 200
@@ -25,27 +24,31 @@ func readAnswer(mode Mode, reply string, quotes *quoteIndex) (outcome report.Out
 	}
 	reply = strings.TrimSpace(strings.TrimPrefix(reply, "\ufeff"))
 	object := unfenced(reply)
-	if mode == Ask && reply != "" && !strings.HasPrefix(object, "{") { // prose answers a question too
+	// Prose answers a question too, unless it wraps quotes that would go unchecked.
+	if mode == Ask && reply != "" && !strings.HasPrefix(object, "{") && !strings.Contains(reply, `"quote":`) {
 		answer.Summary = &reply
 	} else if err := json.Unmarshal([]byte(object), &answer, jsontext.AllowInvalidUTF8(true), json.MatchCaseInsensitiveNames(true)); err != nil || answer.Summary == nil {
-		return outcome, report.Failf(report.InvalidAnswer, "the answer is not the JSON object that was asked for: %s", cmp.Or(termtext.Clip(reply, 200), "it is empty"))
+		return outcome, report.Failf(report.InvalidAnswer, "the answer is not the JSON object that was asked for: %s", cmp.Or(reply, "it is empty"))
 	}
 	if outcome.Set(report.Answered); mode == Verify {
 		if outcome.Set(report.Status(strings.ToLower(answer.Verdict))); outcome.Verdict == nil {
-			return report.Outcome{}, report.Failf(report.InvalidAnswer, "the verdict %q is not confirmed, refuted or unclear", termtext.Clip(answer.Verdict, 40))
+			return report.Outcome{}, report.Failf(report.InvalidAnswer, "the verdict %q is not confirmed, refuted or unclear", answer.Verdict)
 		}
 	}
 	if len(answer.Findings) > maxFindings {
 		return report.Outcome{}, report.Failf(report.InvalidAnswer, "the answer has more than %d findings", maxFindings)
 	}
-	outcome.Summary = *answer.Summary
+	if outcome.Summary = *answer.Summary; mode == Ask && strings.TrimSpace(outcome.Summary) == "" && len(answer.Findings) == 0 {
+		return report.Outcome{}, report.Failf(report.InvalidAnswer, "the answer is empty")
+	}
 	for _, f := range answer.Findings {
 		finding := report.Finding{Message: f.Message, Quote: f.Quote}
 		if strings.TrimSpace(f.Quote) != "" && !quotes.locate(&finding) {
-			return report.Outcome{}, report.Failf(report.InvalidAnswer, "the answer has a quote that is not in the evidence: %s", termtext.Clip(f.Quote, 200))
+			return report.Outcome{}, report.Failf(report.InvalidAnswer, "the answer has a quote that is not in the evidence: %s", f.Quote)
 		}
 		outcome.Findings = append(outcome.Findings, finding)
 	}
+	quotes.placeInPatches(outcome.Findings)
 	return outcome, nil
 }
 
@@ -53,7 +56,7 @@ func readAnswer(mode Mode, reply string, quotes *quoteIndex) (outcome report.Out
 // prose is not dug out, since it may be one that the evidence planted.
 func unfenced(reply string) string {
 	if inner, ok := strings.CutPrefix(reply, "```"); ok {
-		return strings.TrimSpace(strings.TrimSuffix(strings.TrimPrefix(inner, "json"), "```"))
+		return strings.TrimSpace(strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(inner, "json"), "JSON"), "```"))
 	}
 	return reply
 }

@@ -19,6 +19,7 @@ import (
 	"postern/broker/crosscheck/channel"
 	"postern/broker/crosscheck/report"
 	"postern/internal/state"
+	"postern/internal/termtext"
 	"postern/policy/secrets"
 	"postern/spangate"
 )
@@ -60,7 +61,7 @@ func (c *Checker) Run(ctx context.Context, request Request) report.Report {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	request.Subject = c.redact(request.Subject)
-	r := report.Report{Version: report.Version, Mode: string(request.Mode), From: request.From, Log: c.Log.Path()}
+	r := report.Report{Version: report.Version, Mode: string(request.Mode), From: c.redact(request.From), Log: c.Log.Path()}
 	if r.Claim = request.Subject; request.Mode == Ask {
 		r.Claim, r.Question = "", request.Subject
 	}
@@ -88,13 +89,12 @@ func (c *Checker) run(ctx context.Context, request Request, r *report.Report) *r
 	for _, d := range documents {
 		r.Evidence, r.Truncated = append(r.Evidence, d.Source), r.Truncated || d.Truncated
 	}
-	prompt := compose(request.Mode, request.Subject, documents)
-	calls, failure := c.admit(request, documents, prompt)
+	calls, failure := c.admit(request, documents, r)
 	if failure != nil {
 		return failure
 	}
 
-	quotes := newQuoteIndex(documents)
+	prompt, quotes := compose(request.Mode, request.Subject, documents), newQuoteIndex(documents)
 	r.Checks = make([]report.Check, len(request.To))
 	var group sync.WaitGroup
 	for i, target := range request.To {
@@ -151,8 +151,10 @@ func (c *Checker) interrupted(ctx context.Context, what string) *report.Failure 
 func (c *Checker) consult(ctx context.Context, target channel.Target, from author, mode Mode, prompt channel.Prompt, quotes *quoteIndex) report.Check {
 	started := time.Now()
 	reply, failure := target.Send(ctx, prompt)
-	check := report.Check{To: target.String(), Provider: providerOf(target), Model: reply.Model, Milliseconds: time.Since(started).Milliseconds()}
+	check := report.Check{To: target.String(), Provider: providerOf(target), Model: c.excerpt(reply.Model), Milliseconds: time.Since(started).Milliseconds()}
 	switch {
+	case failure != nil && ctx.Err() != nil && failure.Kind == report.Unavailable: // while waiting to retry
+		failure = c.interrupted(ctx, "after "+failure.Message+", no answer came")
 	case failure != nil && ctx.Err() != nil:
 		failure = c.interrupted(ctx, "no answer came")
 	case failure == nil && reply.Model != "":
@@ -163,7 +165,7 @@ func (c *Checker) consult(ctx context.Context, target channel.Target, from autho
 		check.Outcome, failure = readAnswer(mode, c.redact(reply.Text), quotes)
 	}
 	if check.Usage = reply.Usage; failure != nil {
-		check.Fail(report.Failf(failure.Kind, "%s: %s", target, c.redact(failure.Message)))
+		check.Fail(report.Failf(failure.Kind, "%s: %s", target, c.excerpt(failure.Message)))
 	}
 	return check
 }
@@ -196,6 +198,10 @@ func combine(checks []report.Check, truncated bool) (all report.Outcome) {
 	}
 	return all
 }
+
+// excerpt makes a checker's words fit to show. It alone may cut them, since
+// half a secret is not recognised.
+func (c *Checker) excerpt(text string) string { return termtext.Clip(c.redact(text), 600) }
 
 func (c *Checker) redact(text string) string {
 	redacted, _ := c.Secrets.RedactText([]byte(text))

@@ -16,11 +16,13 @@ func TestAuthorsOwnProviderIsRefused(t *testing.T) {
 	for pair, independent := range map[string]bool{
 		"openai:m anthropic:m": true, "human codex": true, "claude cursor:gpt-5": true, "google:gemini-3 compatible:gpt-oss": true,
 		"compatible:llama3 compatible:qwen2.5": true, "command:a command:b": true, "openai compatible:local": true,
+		"meta compatible:ollama/qwen3": true, "ollama:qwen3 compatible:llama3": true, "openai compatible:qwen3-GPTQ": true,
 
 		"openai:a openai:b": false, "OpenAI codex": false, "codex:m openai:m": false, "anthropic:m claude": false,
 		"claude cursor:sonnet-4.5": false, "cursor:gpt-5 codex": false, "cursor:auto cursor:grok-4": false,
 		"anthropic compatible:us.anthropic.claude-opus-4:0": false, "openai compatible:O3-mini": false, "openai compatible:gpt4o": false,
 		"bedrock:claude-haiku anthropic:m": false, "meta compatible:deepseek-r1-distill-llama-70b": false,
+		"anthropic compatible:ClaudeSonnet4": false, "meta compatible:TinyLlama-1.1B": false, "google compatible:medgemma-27b": false,
 		"compatible:a compatible:b": false, "command:a command:A": false, "openai command:codex": false,
 		"openai compatible:m https://api.openai.com/v1": false, "xai compatible:m https://api.x.ai/v1": false,
 	} {
@@ -51,6 +53,30 @@ func TestQuotesAreFoundHoweverTheyAreSpaced(t *testing.T) {
 			t.Fatal("an invented quote was found")
 		}
 	})
+}
+
+func TestQuotesInADiffNameTheChangedLine(t *testing.T) {
+	for diff, want := range map[string]report.Place{
+		"+++ b/k\n@@ -1,4 +1,2 @@\n-[REDACTED:private-key]\n\n\n same\n+new\n": {File: "k", Line: 2},
+		"+++ b/k\n@@ -1,2 +1,3 @@\n same\n\n+new\n":                            {File: "k", Line: 3},
+		`+++ "b/\303\251"` + "\n@@ -7 +7 @@\n-old\n+new\n":                     {File: "é", Line: 7},
+	} {
+		outcome, _ := readAnswer(Ask, `{"summary":"s","findings":[{"quote":"new"},{},{"quote":"+++"},{"quote":"+new"}]}`, indexOf(diff))
+		if f := outcome.Findings; f[0].Patched == nil || *f[0].Patched != want || f[2].Patched != nil || *f[3].Patched != want {
+			t.Errorf("%q: got %+v", diff, f)
+		}
+	}
+}
+
+func TestAskTakesProseButNoUncheckedQuote(t *testing.T) {
+	for reply, valid := range map[string]bool{
+		"The lock.": true, "```JSON\n" + `{"summary":"s","findings":[{"quote":"a b"}]}` + "\n```": true,
+		`Here: {"summary":"s","findings":[{"quote":"invented"}]}`: false, `{"summary":" "}`: false,
+	} {
+		if _, failure := readAnswer(Ask, reply, indexOf("a b c")); (failure == nil) != valid {
+			t.Errorf("%s: got %v", reply, failure)
+		}
+	}
 }
 
 func TestEvidenceCannotCloseItsFrame(t *testing.T) {

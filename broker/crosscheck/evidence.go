@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"os"
 	"unicode/utf8"
 
 	"postern/broker/crosscheck/report"
@@ -21,10 +22,21 @@ const (
 	overread = 64 << 10
 )
 
-// Input is one file of evidence.
+// Input is one piece of evidence.
 type Input struct {
 	Name string
-	io.Reader
+	// Open may block, as a named pipe does; the check's timeout covers that.
+	Open func() (io.ReadCloser, error)
+}
+
+// Stream is evidence that is already open.
+func Stream(name string, r io.Reader) Input {
+	return Input{name, func() (io.ReadCloser, error) { return io.NopCloser(r), nil }}
+}
+
+// File is evidence in a file.
+func File(path string) Input {
+	return Input{path, func() (io.ReadCloser, error) { return os.Open(path) }}
 }
 
 // document is evidence as it is sent. Its lines have the numbers that they had in the file.
@@ -38,9 +50,14 @@ func gather(inputs []Input, limit int, truncate bool, scanner *secrets.Scanner) 
 	var documents []document
 	room := limit
 	for _, input := range inputs {
+		reader, err := input.Open()
+		if err != nil {
+			return nil, report.Failf(report.InvalidInput, "%v", err)
+		}
 		var buffer bytes.Buffer
 		buffer.Grow(min(room, DefaultLimit) + bytes.MinRead)
-		_, err := buffer.ReadFrom(io.LimitReader(input, int64(room+overread)))
+		_, err = buffer.ReadFrom(io.LimitReader(reader, int64(room+overread)))
+		reader.Close()
 		size, over := buffer.Len(), buffer.Len() > room
 		text := buffer.Bytes()
 		if err == nil {

@@ -2,6 +2,7 @@ package crosscheck
 
 import (
 	"net/url"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,16 +13,16 @@ import (
 )
 
 // families lists each maker of models, then the words that give its models,
-// programs and hosts away.
+// programs and hosts away, as patterns of [path.Match].
 var families = [][]string{
-	{"anthropic", "claude", "opus", "sonnet", "haiku"},
-	{"openai", "gpt", "chatgpt", "codex", "o1", "o3", "o4", "davinci"},
-	{"google", "gemini", "gemma", "codegemma", "generativelanguage"},
-	{"meta", "llama", "codellama"},
-	{"mistral", "mistralai", "mixtral", "codestral", "devstral", "magistral", "ministral", "pixtral"},
+	{"anthropic", "*claude*", "opus", "sonnet", "haiku"},
+	{"openai", "gpt", "chatgpt", "codex", "o[1-9]", "davinci"},
+	{"google", "*gemini*", "*gemma*", "generativelanguage"},
+	{"meta", "*llama*"},
+	{"mistral", "*mistral*", "mixtral", "codestral", "devstral", "magistral", "ministral", "pixtral"},
 	{"xai", "grok"},
-	{"deepseek"},
-	{"alibaba", "qwen", "qwq"},
+	{"deepseek", "deepseek*"},
+	{"alibaba", "*qwen*", "qwq"},
 	{"moonshot", "moonshotai", "kimi"},
 	{"zhipu", "zai", "glm", "chatglm"},
 	{"minimax"},
@@ -34,14 +35,17 @@ var families = [][]string{
 
 // makersIn returns the makers that names show.
 func makersIn(names ...string) (makers []string) {
-	text := strings.ToLower(strings.Join(names, " "))
+	text := strings.ReplaceAll(strings.ToLower(strings.Join(names, " ")), "ollama", "") // it runs any maker's models
 	words := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	for _, family := range families {
 		if slices.ContainsFunc(words, func(word string) bool {
 			if digit := strings.IndexFunc(word, unicode.IsDigit); digit > 1 {
 				word = word[:digit] // gpt4o, llama3
 			}
-			return slices.Contains(family, word)
+			return slices.ContainsFunc(family, func(pattern string) bool {
+				matched, _ := path.Match(pattern, word)
+				return matched
+			})
 		}) {
 			makers = append(makers, family[0])
 		}
@@ -104,8 +108,16 @@ func (a author) refuses(t channel.Target) *report.Failure {
 	return nil
 }
 
-// Independent returns the targets that may check the work of PROVIDER[:MODEL].
-func Independent(from string, targets []channel.Target) []channel.Target {
-	a, _ := parseAuthor(from)
-	return slices.DeleteFunc(slices.Clone(targets), func(t channel.Target) bool { return a.refuses(t) != nil })
+// Independent returns the targets that may check the work of PROVIDER[:MODEL],
+// and why not if there is none.
+func Independent(from string, targets []channel.Target) ([]channel.Target, *report.Failure) {
+	a, failure := parseAuthor(from)
+	if failure != nil {
+		return nil, failure
+	}
+	kept := slices.DeleteFunc(slices.Clone(targets), func(t channel.Target) bool { return a.refuses(t) != nil })
+	if len(kept) == 0 && len(targets) > 0 {
+		return nil, a.refuses(targets[0])
+	}
+	return kept, nil
 }

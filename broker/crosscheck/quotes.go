@@ -3,13 +3,16 @@ package crosscheck
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"sort"
+	"strconv"
 	"strings"
 	"sync"
 	"unicode"
 	"unicode/utf8"
 
 	"postern/broker/crosscheck/report"
+	"postern/policy/secrets"
 )
 
 // quoteIndex finds quotes in the evidence, white space aside.
@@ -53,7 +56,7 @@ func squeeze(text []byte) squeezed {
 // goes before one that is spaced differently.
 func (q *quoteIndex) locate(f *report.Finding) bool {
 	found := func(d document, line int) bool {
-		f.File, f.Line, f.Patched = d.File, line, placeInPatch(d.text, line)
+		f.File, f.Line = d.File, line
 		return true
 	}
 	quote := []byte(strings.TrimSpace(f.Quote))
@@ -71,19 +74,40 @@ func (q *quoteIndex) locate(f *report.Finding) bool {
 	return false
 }
 
-// placeInPatch returns where a line of a unified diff is in the changed file,
-// or for a removed line where it was taken out. It is nil outside any hunk.
-func placeInPatch(diff []byte, target int) *report.Place {
+// placeInPatches fills in where located quotes from a diff are in the changed files.
+func (q *quoteIndex) placeInPatches(findings []report.Finding) {
+	for _, d := range q.documents {
+		var waiting []*report.Finding
+		for i, f := range findings {
+			if f.File == d.File {
+				waiting = append(waiting, &findings[i])
+			}
+		}
+		slices.SortFunc(waiting, func(a, b *report.Finding) int { return a.Line - b.Line })
+		placeInPatch(d.text, waiting)
+	}
+}
+
+// placeInPatch gives each finding inside a hunk its line in the changed file, or
+// for a removed line where it was taken out. The findings are in order of Line.
+func placeInPatch(diff []byte, findings []*report.Finding) {
 	var place report.Place
+	var previous []byte
 	number, old, fresh := 0, 0, 0 // lines left in the hunk, before and after the change
 	for line := range bytes.Lines(diff) {
 		inHunk := old > 0 || fresh > 0
-		if number++; number == target {
+		for number++; len(findings) > 0 && findings[0].Line == number; findings = findings[1:] {
 			if inHunk && place.File != "" {
-				return &place
+				findings[0].Patched = new(place)
 			}
-			break
 		}
+		if len(findings) == 0 {
+			return
+		}
+		if inHunk && (line[0] == '\n' || line[0] == '\r') && secrets.HasMarker(previous) {
+			line = previous // a secret's other lines lost their sign with their text
+		}
+		previous = line
 		switch {
 		case inHunk && line[0] == '-':
 			old--
@@ -93,6 +117,9 @@ func placeInPatch(diff []byte, target int) *report.Place {
 			old, fresh, place.Line = old-1, fresh-1, place.Line+1
 		case bytes.HasPrefix(line, []byte("+++ ")):
 			name, _, _ := strings.Cut(strings.TrimSpace(string(line[4:])), "\t")
+			if plain, err := strconv.Unquote(name); err == nil { // as git writes a name that is not ASCII
+				name = plain
+			}
 			place.File = strings.TrimPrefix(strings.TrimPrefix(name, "b/"), "/dev/null")
 		case bytes.HasPrefix(line, []byte("@@ -")):
 			before, after, _ := strings.Cut(string(line[4:]), " +")
@@ -100,7 +127,6 @@ func placeInPatch(diff []byte, target int) *report.Place {
 			place.Line, fresh = hunkRange(after)
 		}
 	}
-	return nil
 }
 
 // hunkRange reads START or START,COUNT.

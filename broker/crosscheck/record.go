@@ -8,14 +8,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"postern/audit"
-	"postern/broker/crosscheck/channel"
 	"postern/broker/crosscheck/report"
 	"postern/policy/gate"
 )
 
 // admit is the gate that a prompt passes before it leaves. It returns the
 // signed decision for each target.
-func (c *Checker) admit(request Request, documents []document, prompt channel.Prompt) ([]audit.Seq, *report.Failure) {
+func (c *Checker) admit(request Request, documents []document, r *report.Report) ([]audit.Seq, *report.Failure) {
 	if note, halted := gate.Halted(c.State); halted {
 		return nil, c.refuse(request, "halt", report.Failf(report.Unavailable, "Postern is halted (%s); 'postern resume' ends that", note))
 	}
@@ -34,7 +33,13 @@ func (c *Checker) admit(request Request, documents []document, prompt channel.Pr
 			}
 		}
 	}
-	calls, err := c.decide(request, audit.Allow, "crosscheck", prompt.User)
+	// Whoever holds the report can spell this again, and so prove what was checked.
+	checked, _ := json.Marshal(struct {
+		Claim    string          `json:"claim,omitempty"`
+		Question string          `json:"question,omitempty"`
+		Evidence []report.Source `json:"evidence"`
+	}{r.Claim, r.Question, r.Evidence}, jsontext.AllowInvalidUTF8(true))
+	calls, err := c.decide(request, audit.Allow, "crosscheck", checked)
 	if err != nil {
 		for _, call := range calls {
 			_ = c.Log.Outcome(audit.Outcome{Of: call, Status: audit.StatusUnsent})
@@ -78,7 +83,7 @@ func (c *Checker) recordOutcomes(calls []audit.Seq, r *report.Report) *report.Fa
 		outcome.Content, err = json.Marshal(check, jsontext.AllowInvalidUTF8(true))
 		errs = append(errs, err, c.Log.Outcome(outcome))
 	}
-	errs = append(errs, c.Log.Event(audit.Event{Kind: "crosscheck", Rule: string(r.Status), Detail: c.redact(r.From), Count: int64(len(calls))}), c.Log.Commit())
+	errs = append(errs, c.Log.Event(audit.Event{Kind: "crosscheck", Rule: string(r.Status), Detail: r.From, Count: int64(len(calls))}), c.Log.Commit())
 	if err := errors.Join(errs...); err != nil {
 		r.Outcome, r.Checks = report.Outcome{Usage: r.Usage}, nil
 		return report.Failf(report.Unavailable, "the result is withheld, because it cannot be recorded: %v", err)

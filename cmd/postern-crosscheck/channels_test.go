@@ -24,6 +24,7 @@ func TestEveryAPIGivesEveryExitCode(t *testing.T) {
 			turns          []http.HandlerFunc
 		}{
 			"confirmed":       {0, 1, []http.HandlerFunc{a.says(good)}},
+			"as plain text":   {0, 1, []http.HandlerFunc{responds(200, a.body(good, a.done), "Content-Type", "text/plain")}},
 			"refuted":         {10, 1, []http.HandlerFunc{a.says(answer("refuted", "p.mu.Lock()"))}},
 			"unclear":         {11, 1, []http.HandlerFunc{a.says(answer("unclear", ""))}},
 			"retried":         {0, 3, []http.HandlerFunc{responds(429, "{}"), responds(529, "{}"), a.says(good)}},

@@ -36,11 +36,8 @@ func newCheck(mode crosscheck.Mode) *cobra.Command {
 	_ = cmd.MarkFlagRequired(subjectFlag)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		request := crosscheck.Request{Mode: mode, From: operator.from, Subject: *subject}
+		request := crosscheck.Request{Mode: mode, From: operator.from, Subject: *subject, Evidence: evidenceFrom(*files)}
 		if request.To, err = operator.targets(); err != nil {
-			return err
-		}
-		if request.Evidence, err = openEvidence(*files); err != nil {
 			return err
 		}
 		checker, err := operator.open()
@@ -65,22 +62,18 @@ func newCheck(mode crosscheck.Mode) *cobra.Command {
 	return cmd
 }
 
-// openEvidence leaves its files open; the process ends with the check.
-func openEvidence(files []string) (inputs []crosscheck.Input, err error) {
+func evidenceFrom(files []string) (inputs []crosscheck.Input) {
 	if files == nil && !term.IsTerminal(int(os.Stdin.Fd())) {
 		files = []string{"-"}
 	}
 	for _, name := range files {
-		input := crosscheck.Input{Name: "stdin", Reader: os.Stdin}
-		if name != "-" {
-			input.Name = name
-			if input.Reader, err = os.Open(name); err != nil {
-				return nil, err
-			}
+		if name == "-" {
+			inputs = append(inputs, crosscheck.Stream("stdin", os.Stdin))
+		} else {
+			inputs = append(inputs, crosscheck.File(name))
 		}
-		inputs = append(inputs, input)
 	}
-	return inputs, nil
+	return inputs
 }
 
 func noteTroubles(r report.Report) {

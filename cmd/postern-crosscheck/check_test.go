@@ -7,10 +7,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"postern/broker/crosscheck/report"
 	"postern/internal/testkit"
@@ -34,10 +37,11 @@ func (u *user) postern(args ...string) string {
 
 func TestInvalidInputSendsNothing(t *testing.T) {
 	u := newUser(t)
-	to := u.checker("confirmed", "")
+	to, endpoint := u.checker("confirmed", ""), newProvider(t, responds(500, "")).URL
 	for _, args := range []string{
 		"--from=", "--from nobody:m", "--from command:confirmed", "--claim=", "--to nowhere", "--to openai", "--to command:confirmed",
-		"--to compatible:m", "--to compatible:m --base-url http://192.0.2.1", "--to claude:--help", "--from codex --to openai:m",
+		"--to compatible:m", "--to compatible:m --base-url " + endpoint + "?a=b",
+		"--to compatible:m --base-url " + strings.Replace(endpoint, "127.0.0.1", "0.0.0.0", 1), "--to claude:--help", "--from codex --to openai:m",
 		"--file missing", "--file .", "--max-bytes 10", "--timeout 0s", "--timeout soon", "--no-such-flag", "stray", "--served-span a:1-2",
 	} {
 		u.verify(2, append(to, strings.Fields(args)...)...)
@@ -152,19 +156,77 @@ func TestNothingLeavesPastTheGate(t *testing.T) {
 	u.verify(0, append(to, "--index", "index", "--served-span", "ledger.go:1-10")...)
 }
 
+// slowChecker returns the flags of a checker that runs script with a pipe as its
+// stdout. started waits for it, and returns what waits for all its processes to end.
+func (u *user) slowChecker(script string) (flags []string, started func() (ended func())) {
+	pipe := filepath.Join(u.home, "alive")
+	u.must(syscall.Mkfifo(pipe, 0o600))
+	return []string{"--to", "command:slow", "--command", u.program("slow", "exec >~/alive; "+script)}, func() func() {
+		alive, err := os.Open(pipe)
+		u.must(err)
+		return func() {
+			defer alive.Close()
+			_ = alive.SetDeadline(time.Now().Add(20 * time.Second))
+			if _, err := alive.Read(make([]byte, 1)); os.IsTimeout(err) {
+				u.Error("the checker is still running")
+			}
+		}
+	}
+}
+
 func TestCancellingEndsTheChecker(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGQUIT, syscall.SIGKILL} {
+		script, exit := "sleep 60 & wait", 4
+		if signal == syscall.SIGKILL {
+			if script, exit = "exec sleep 60", -1; runtime.GOOS != "linux" {
+				continue
+			}
+		}
+		u := newUser(t, "TMPDIR="+t.TempDir())
+		to, started := u.slowChecker(script)
+		cmd := u.command(append([]string{"ask", "--question", "q"}, to...)...)
+		u.must(cmd.Start())
+		ended := started()
+		u.must(cmd.Process.Signal(signal))
+		_ = cmd.Wait()
+		if ended(); cmd.ProcessState.ExitCode() != exit {
+			t.Errorf("%v: exit %d", signal, cmd.ProcessState.ExitCode())
+		}
+	}
+}
+
+func TestTimeoutCoversAPipeThatNobodyOpens(t *testing.T) {
 	u := newUser(t)
-	u.must(syscall.Mkfifo(filepath.Join(u.home, "alive"), 0o600))
-	cmd := u.command("ask", "--question", "q", "--to", "command:slow", "--command", u.program("slow", "sleep 600 >~/alive & wait"))
-	u.must(cmd.Start())
-	alive, err := os.Open(filepath.Join(u.home, "alive"))
-	u.must(err)
-	defer alive.Close()
-	u.must(cmd.Process.Signal(os.Interrupt))
-	_ = cmd.Wait()
-	_ = alive.SetDeadline(time.Now().Add(20 * time.Second))
-	if _, err := alive.Read(make([]byte, 1)); cmd.ProcessState.ExitCode() != 4 || os.IsTimeout(err) {
-		t.Errorf("exit %d; the grandchild's pipe gave %v", cmd.ProcessState.ExitCode(), err)
+	u.must(syscall.Mkfifo(filepath.Join(u.home, "pipe"), 0o600))
+	u.verify(4, append(u.checker("confirmed", ""), "--file", "pipe", "--timeout", "100ms")...)
+}
+
+func TestNoPartOfASecretIsShownInAFailure(t *testing.T) {
+	const key = "QZQZQZQZ7QZQZQZQZ8QZQZQZQZ"
+	keys := strings.Repeat(key+" ", 100) // any cut is likely to be inside one
+	p := newProvider(t, responds(401, keys))
+	u := newUser(t, "POSTERN_COMPATIBLE_API_KEY="+key)
+	r := u.verify(3, "--to", "compatible:m", "--base-url", p.URL, "--to", "command:c", "--command", u.program("c", "echo "+keys+">&2; exit 1"))
+	for _, check := range r.Checks {
+		if message := check.Error.Message; strings.Contains(message, "Z") || len(message) > 1000 {
+			t.Errorf("got %s", message)
+		}
+	}
+}
+
+func TestTheReportOpensItsRecord(t *testing.T) {
+	u := newUser(t)
+	r := u.verify(0, u.checker("confirmed", "p.mu")...)
+	sources, _ := json.Marshal(r.Evidence)
+	check, _ := json.Marshal(r.Checks[0])
+	for text, held := range map[string]bool{
+		`{"claim":` + quote(r.Claim) + `,"evidence":` + string(sources) + `}`: true,
+		`{"claim":"another","evidence":` + string(sources) + `}`:              false,
+		string(check): true,
+	} {
+		if got := u.postern("log", "disclose", r.Log, "--text", text); strings.Contains(got, "postern-disclosure") != held {
+			t.Errorf("%s: got %s", text, got)
+		}
 	}
 }
 

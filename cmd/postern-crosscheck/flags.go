@@ -108,6 +108,8 @@ func (f *operatorFlags) giveEndpoint(targets []channel.Target) error {
 		return nil
 	case err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http":
 		return errors.New("--base-url must give the endpoint's URL, such as http://localhost:11434/v1")
+	case address.RawQuery != "": // the SDKs would drop it
+		return errors.New("--base-url cannot have a query; give a key with --api-key-env")
 	case address.Scheme == "http" && !f.allowHTTP && !endpoint.IsLoopback(address):
 		return errors.New("--base-url would send the evidence unencrypted; use https, or pass --allow-http")
 	case compatible == nil && len(own) != 1:

@@ -48,8 +48,10 @@ Exit status:
 		},
 	}
 	root.AddCommand(newCheck(crosscheck.Verify), newCheck(crosscheck.Ask), newMCP())
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
+	// Dying of a closed stdout would leave checkers running and the log unsealed.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0

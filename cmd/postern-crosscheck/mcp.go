@@ -12,6 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/spf13/cobra"
 
+	"postern/broker/crosscheck"
 	"postern/broker/crosscheck/mcpserver"
 	"postern/broker/crosscheck/report"
 	"postern/internal/cli"
@@ -25,7 +26,7 @@ func newMCP() *cobra.Command {
 		Use:   "mcp --to CHECKER…",
 		Short: "Offer ask and verify as MCP tools",
 		Long: `Mcp serves the tools ask and verify on stdio, or with --http on loopback. Callers choose
-among the checkers that --to names. With --from they cannot choose the author.
+among the checkers that --to names. The provider in --from never checks, whomever they name.
 
 Over HTTP they must bear a token: the one in --token-file or $` + tokenVariable + `,
 or else a new one that is printed.`,
@@ -39,6 +40,11 @@ or else a new one that is printed.`,
 		targets, err := operator.targets()
 		if err != nil {
 			return err
+		}
+		if operator.from != "" {
+			if _, failure := crosscheck.Independent(operator.from, targets); failure != nil {
+				return failure
+			}
 		}
 		token, err := readToken(*tokenFile)
 		if err != nil {

@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"fmt"
 	"net/http"
 	"os"
 	"strings"
@@ -57,6 +58,57 @@ func TestMCPOnStdio(t *testing.T) {
 	u.must(cmd.Start())
 	exerciseTools(t, u, client.NewClient(transport.NewIO(out, in, nil)))
 	u.must(cmd.Wait())
+}
+
+func toolCall(tool, arguments string) string {
+	return `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"` + tool + `","arguments":` + arguments + "}}\n"
+}
+
+func TestMCPKeepsBothAuthorsFromChecking(t *testing.T) {
+	u := newUser(t)
+	args := append([]string{"mcp", "--from", "anthropic"}, u.checker("unclear", "")...)
+	for _, name := range []string{"claude", "gpt"} {
+		args = append(args, "--to", "command:"+name, "--command", u.checker("refuted", "")[3])
+	}
+	for arguments, status := range map[string]string{
+		`"from":"openai"`: "unclear", `"from":"human"`: "refuted",
+		`"from":"openai","to":"command:gpt"`: "invalid-input", `"from":"human","to":"command:claude"`: "invalid-input",
+	} {
+		cmd := u.command(args...)
+		cmd.Stdin = nil
+		in, _ := cmd.StdinPipe()
+		out, _ := cmd.StdoutPipe()
+		u.must(cmd.Start())
+		fmt.Fprint(in, toolCall("verify", `{"claim":"c","evidence":"e",`+arguments+`}`))
+		line, _ := bufio.NewReader(out).ReadString('\n')
+		in.Close()
+		if u.must(cmd.Wait()); !strings.Contains(line, `"mode":"verify","status":"`+status) {
+			t.Errorf("%s: got %s", arguments, line)
+		}
+	}
+	for _, from := range []string{"nobody", "command:unclear"} {
+		if u.command(append([]string{"mcp", "--from", from}, u.checker("unclear", "")...)...).Run() == nil {
+			t.Errorf("it started for %s, whom it cannot check", from)
+		}
+	}
+}
+
+func TestMCPEndsItsCheckersWhenTheClientIsGone(t *testing.T) {
+	u := newUser(t)
+	to, started := u.slowChecker("sleep 60 & wait")
+	cmd := u.command(append([]string{"mcp"}, to...)...)
+	cmd.Stdin = nil
+	in, _ := cmd.StdinPipe()
+	out, _ := cmd.StdoutPipe()
+	u.must(cmd.Start())
+	fmt.Fprint(in, toolCall("ask", `{"question":"q"}`))
+	ended := started()
+	out.Close()
+	fmt.Fprintln(in, "a line that gets an error back")
+	_ = cmd.Wait()
+	if ended(); !cmd.ProcessState.Exited() {
+		t.Errorf("it ended by %v", cmd.ProcessState)
+	}
 }
 
 func TestMCPOnHTTPNeedsLoopbackAndTheToken(t *testing.T) {

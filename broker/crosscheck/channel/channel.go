@@ -65,7 +65,8 @@ type Reply struct {
 	Usage report.Usage
 }
 
-// Send asks the target. If ctx ends, the kind of the failure says nothing.
+// Send asks the target. A failure may hold the checker's own words, whole and
+// not yet safe to show. If ctx ends, the failure is that of the last attempt.
 func (t Target) Send(ctx context.Context, prompt Prompt) (Reply, *report.Failure) {
 	switch t.Channel {
 	case Anthropic:

@@ -14,7 +14,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"postern/broker/crosscheck/report"
-	"postern/internal/termtext"
 )
 
 func (p program) askClaude(ctx context.Context, model string, prompt Prompt) (Reply, *report.Failure) {
@@ -62,7 +61,7 @@ func readResult(out []byte, failure *report.Failure) (Reply, *report.Failure) {
 		if failure != nil && failure.Kind == report.Transport {
 			failure = cliFailure(failure.Message)
 		}
-		return Reply{}, cmp.Or(failure, report.Failf(report.InvalidAnswer, "the CLI did not print its result: %s", termtext.Clip(string(out), 200)))
+		return Reply{}, cmp.Or(failure, report.Failf(report.InvalidAnswer, "the CLI did not print its result: %s", out))
 	}
 	r := results[len(results)-1]
 	reply := Reply{r.Result, strings.Join(slices.Sorted(maps.Keys(r.Models)), ","), report.Usage{

@@ -11,6 +11,7 @@ import (
 // what ends it with all that it started.
 func ownGroup(cmd *exec.Cmd) (killAll func()) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	endWithParent(cmd.SysProcAttr)
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	return func() { _ = cmd.Cancel() }
 }

@@ -6,11 +6,10 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"postern/broker/crosscheck/report"
 	"postern/broker/wire"
-	"postern/internal/termtext"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // exchange is the HTTP client of one call. The SDKs decide when to retry; it
@@ -38,6 +37,7 @@ func (e *exchange) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, e.err
 	}
 	received := *response
+	received.Header.Set("Content-Type", "application/json") // the SDKs read nothing else, and not every endpoint says it
 	received.Body = io.NopCloser(bytes.NewReader(e.body))
 	return &received, nil
 }
@@ -53,7 +53,7 @@ func (e *exchange) failure(err error) *report.Failure {
 	case e.err != nil:
 		return report.Failf(report.Transport, "%v", e.err)
 	case e.status < http.StatusMultipleChoices:
-		return report.Failf(report.InvalidAnswer, "the reply is not in the provider's format: %s", termtext.Clip(string(e.body), 200))
+		return report.Failf(report.InvalidAnswer, "the reply is not in the provider's format: %s", e.body)
 	}
 	kind := report.Transport
 	switch e.status {
@@ -65,5 +65,5 @@ func (e *exchange) failure(err error) *report.Failure {
 	if jsontext.Value(e.body).IsValid() {
 		message = cmp.Or(wire.String(wire.Get(e.body, "error", "message")), message)
 	}
-	return report.Failf(kind, "HTTP %d: %s", e.status, termtext.Clip(message, 400))
+	return report.Failf(kind, "HTTP %d: %s", e.status, message)
 }

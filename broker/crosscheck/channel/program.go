@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"postern/broker/crosscheck/report"
-	"postern/internal/termtext"
 )
 
 // program is a CLI or a command, with the folders of one call.
@@ -75,13 +74,19 @@ func (p program) run(ctx context.Context, stdin io.Reader, args ...string) ([]by
 	}
 	err := cmd.Wait()
 	killAll()
-	switch complaint := bytes.TrimSpace(stderr.kept); {
+	switch {
 	case stdout.full:
 		return nil, report.Failf(report.InvalidAnswer, "the answer is longer than %d MiB", maxReply>>20)
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		return stdout.kept, report.Failf(report.Transport, "%v: %s", err, termtext.Line(string(complaint[max(0, len(complaint)-400):])))
+		return stdout.kept, report.Failf(report.Transport, "%v: %s", err, lastLines(stderr.kept))
 	}
 	return stdout.kept, nil
+}
+
+// lastLines returns the whole lines that hold the last 400 bytes.
+func lastLines(text []byte) []byte {
+	text = bytes.TrimSpace(text)
+	return text[bytes.LastIndexByte(text[:max(0, len(text)-400)], '\n')+1:]
 }
 
 // capped keeps the first maxReply bytes.
@@ -105,9 +110,9 @@ func (c *capped) Write(data []byte) (int, error) {
 func cliFailure(message string) *report.Failure {
 	signs := []string{"login", "log in", "logged in", "authenticat", "unauthorized", "api key", "credit balance", "usage limit", "rate limit", "quota", "overloaded"}
 	if slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(strings.ToLower(message), sign) }) {
-		return report.Failf(report.Unavailable, "%s", termtext.Clip(message, 500))
+		return report.Failf(report.Unavailable, "%s", message)
 	}
-	return report.Failf(report.Transport, "%s", termtext.Clip(message, 500))
+	return report.Failf(report.Transport, "%s", message)
 }
 
 func withModel(args []string, model string) []string {

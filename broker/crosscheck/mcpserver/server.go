@@ -32,7 +32,8 @@ type tools struct {
 	turns   chan struct{}
 }
 
-// New returns the server. from, unless empty, is the author of every claim.
+// New returns the server. from, unless empty, is an author of every claim,
+// beside any that a caller names.
 func New(checker *crosscheck.Checker, targets []channel.Target, from string) *server.MCPServer {
 	t := &tools{checker: checker, targets: targets, from: from, turns: make(chan struct{}, atOnce)}
 	for _, target := range targets {
@@ -93,7 +94,7 @@ func (t *tools) request(call mcp.CallToolRequest) (crosscheck.Request, error) {
 	}
 	request := crosscheck.Request{
 		Mode: crosscheck.Mode(call.Params.Name), From: cmp.Or(t.from, arguments.From), Subject: cmp.Or(arguments.Claim, arguments.Question),
-		Evidence: []crosscheck.Input{{Name: "evidence", Reader: strings.NewReader(arguments.Evidence)}},
+		Evidence: []crosscheck.Input{crosscheck.Stream("evidence", strings.NewReader(arguments.Evidence))},
 	}
 	for _, name := range arguments.To {
 		index := slices.Index(t.names, name)
@@ -104,11 +105,20 @@ func (t *tools) request(call mcp.CallToolRequest) (crosscheck.Request, error) {
 			request.To = append(request.To, t.targets[index])
 		}
 	}
-	if request.To == nil {
-		request.To = crosscheck.Independent(request.From, t.targets)
+	chosen := request.To != nil
+	if !chosen {
+		request.To = t.targets
 	}
-	if len(request.To) == 0 {
-		request.To = t.targets // so that the check says why they will not do
+	for _, author := range []string{t.from, arguments.From} {
+		if author == "" {
+			continue
+		}
+		independent, _ := crosscheck.Independent(author, request.To)
+		if len(independent) == 0 || chosen && len(independent) < len(request.To) {
+			request.From = author // the check refuses, records that and says why
+			break
+		}
+		request.To = independent
 	}
 	return request, nil
 }

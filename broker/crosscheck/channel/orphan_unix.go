@@ -1,0 +1,8 @@
+//go:build unix && !linux
+
+package channel
+
+import "syscall"
+
+// endWithParent has no signal to ask for here.
+func endWithParent(*syscall.SysProcAttr) {}
