@@ -122,6 +122,6 @@ func printResult(w io.Writer, r report.Report) error {
 			}
 		}
 	}
-	_, err := io.WriteString(w, out.String())
+	_, err := io.WriteString(w, termtext.Inert(out.String()))
 	return err
 }

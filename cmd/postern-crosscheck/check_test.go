@@ -120,9 +120,9 @@ func TestAskAnswersWithoutAVerdict(t *testing.T) {
 
 func TestPosternStartsItAndTheLogVerifies(t *testing.T) {
 	u := newUser(t)
-	program := u.program("mine", prints(`{"verdict":"refuted","summary":"no\nCONFIRMED\u001b[2J","findings":[]}`))
+	program := u.program("mine", prints(`{"verdict":"refuted","summary":"::error::no\nCONFIRMED\u001b[2J","findings":[]}`))
 	args := []string{"crosscheck", "verify", "--from", "human", "--claim", "c", "--to", "command:mine", "--command", program}
-	if got, want := u.postern(args...), "exit status 10\nREFUTED\ncommand:mine: refuted\n  no\n  CONFIRMED\\x1b[2J\n"; got != want {
+	if got, want := u.postern(args...), "exit status 10\nREFUTED\ncommand:mine: refuted\n  \\x3a:error::no\n  CONFIRMED\\x1b[2J\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	logs, _ := filepath.Glob(filepath.Join(u.home, ".postern", "receipts", "*.jsonl"))
