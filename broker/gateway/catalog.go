@@ -2,8 +2,11 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -79,7 +82,7 @@ func (g *Gateway) listAll(ctx context.Context, c *caller, m *wire.Message) []byt
 	group.SetLimit(min(4, g.config.MaxServers))
 	for i, name := range names {
 		group.Go(func() error {
-			if lists[i], errs[i] = g.listOne(ctx, c, name); errs[i] != nil && ctx.Err() == nil {
+			if lists[i], errs[i] = g.listOne(ctx, c, name, len(names) > 1); errs[i] != nil && ctx.Err() == nil {
 				g.config.Notify(fmt.Sprintf("%s is left out of a listing for tenant %s: %v", name, c.Tenant, errs[i]))
 			}
 			return nil
@@ -92,8 +95,22 @@ func (g *Gateway) listAll(ctx context.Context, c *caller, m *wire.Message) []byt
 	return wire.NewResult(m.ID, c.shape(m.Method, wire.Object(wire.Member("tools", wire.Array(slices.Concat(lists...)...)))))
 }
 
-func (g *Gateway) listOne(ctx context.Context, c *caller, server string) ([][]byte, error) {
-	l, err := g.acquire(ctx, c, server)
+const (
+	listWait  = 20 * time.Second // for one server of several to start; clients give up after a minute
+	paramsAge = time.Minute      // for servers that change their tools without a word
+)
+
+func (g *Gateway) listOne(ctx context.Context, c *caller, server string, ofSeveral bool) ([][]byte, error) {
+	starting := ctx
+	if ofSeveral {
+		var cancel context.CancelFunc
+		starting, cancel = context.WithTimeout(ctx, listWait)
+		defer cancel()
+	}
+	l, err := g.acquire(starting, c, server)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("the server %s is still starting", server)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -117,6 +134,10 @@ func (l *link) tools(ctx context.Context) ([][]byte, error) {
 	var tools [][]byte
 	for size := 0; size < wire.MaxFrame; {
 		page, err := l.ask(ctx, methodList, params)
+		if page != nil && string(wire.Get(page.Error, "code")) == strconv.Itoa(wire.CodeMethodNotFound) && tools == nil {
+			l.learn(nil) // it has only resources or prompts
+			return nil, nil
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -137,21 +158,22 @@ func (l *link) learn(tools [][]byte) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.params = params
+	l.params, l.listed = params, time.Now()
 }
 
-// paramsOf returns the arguments of a tool that its caller must repeat in headers.
-func (l *link) paramsOf(ctx context.Context, tool string) []mirror.Param {
+// paramsOf returns the arguments of a tool that its caller must repeat in
+// headers. A tool that is not listed has none.
+func (l *link) paramsOf(ctx context.Context, tool string) ([]mirror.Param, error) {
 	lookup := func() ([]mirror.Param, bool) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		params, known := l.params[tool]
-		return params, known
+		return params, known && time.Since(l.listed) < paramsAge
 	}
-	params, known := lookup()
-	if !known {
-		_, _ = l.tools(ctx) // a tool that is not listed has no such arguments
-		params, _ = lookup()
+	if params, current := lookup(); current {
+		return params, nil
 	}
-	return params
+	_, err := l.tools(ctx)
+	params, _ := lookup()
+	return params, err
 }

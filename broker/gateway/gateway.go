@@ -33,7 +33,8 @@ type Config struct {
 	Servers  []launch.Config // each with its Name
 	NoPrefix bool            // the only server is offered as it is
 	Policy   string
-	Flags    policy.Flags
+
+	AllowSampling bool
 
 	Origins   []string // of the web pages that may call, beside the gateway's own
 	LocalOnly bool     // refuse a Host that is not loopback
@@ -67,9 +68,9 @@ type Gateway struct {
 	heartbeat    *heartbeat
 	disk         disk
 	metrics      *metrics
-	closing      chan struct{} // closed when shutdown begins
-	links        sync.WaitGroup
-	keysReported atomic.Int64 // the minute in which the operator was last told of missing keys
+	closing      chan struct{}  // closed when shutdown begins
+	work         sync.WaitGroup // links, and logs being sealed
+	keysReported atomic.Int64   // the minute in which the operator was last told of missing keys
 
 	mu       sync.Mutex // guards these, and the tenants' and links' bookkeeping
 	tenants  map[string]*tenant
@@ -174,7 +175,7 @@ func (g *Gateway) shutDown(server *http.Server) error {
 		l.stop()
 	}
 	g.mu.Unlock()
-	g.links.Wait()
+	g.work.Wait()
 	if wait(time.Second) != nil { // for those errors to be written
 		server.Close()
 	}
@@ -202,15 +203,21 @@ func (g *Gateway) sweep() {
 			g.endSession(s)
 		}
 	}
+	var idle []*tenant
 	for id, t := range g.tenants {
 		if t.requests > 0 || time.Since(t.used) < g.config.Idle {
 			continue
 		}
-		if err := t.sealLog("idle"); err != nil {
-			g.config.Notify(err.Error())
-		}
+		idle = append(idle, t)
 		if len(t.sessions) == 0 && len(t.links) == 0 {
 			delete(g.tenants, id)
 		}
 	}
+	g.work.Go(func() { // each seal waits for the disk, which neither requests nor the heartbeat should
+		for _, t := range idle {
+			if err := t.sealLog("idle"); err != nil {
+				g.config.Notify(err.Error())
+			}
+		}
+	})
 }

@@ -113,7 +113,8 @@ func (g *Gateway) serveMCP(writer http.ResponseWriter, r *http.Request) {
 	case http.MethodPost:
 		source := &meter{Reader: http.MaxBytesReader(writer, r.Body, wire.MaxFrame), tenant: t}
 		defer func() { t.bytes.Add(-source.total) }()
-		if body := readBody(w, r, source); body != nil {
+		// The token is checked again, since a body can be held back until after a revocation.
+		if body := readBody(w, r, source); body != nil && g.authenticate(w, r) != nil {
 			g.post(r.Context(), c, body)
 		}
 	case http.MethodGet, http.MethodDelete:

@@ -21,6 +21,7 @@ type link struct {
 	tenant  *tenant
 	key     linkKey
 	name    string // sets its requests' ids apart from other links'
+	probes  bool   // tries server/discover first
 	started time.Time
 	cancel  context.CancelFunc
 	done    chan struct{}
@@ -38,6 +39,7 @@ type link struct {
 	exchanges map[wire.Key]*exchange
 	sent      uint64
 	params    map[string][]mirror.Param // by tool; nil until the tools are listed
+	listed    time.Time
 }
 
 // exchange is one request on a link. It travels under a number of the link's,
@@ -48,20 +50,20 @@ type exchange struct {
 	caller   *caller // nil for the gateway's own
 	id       []byte  // the caller's
 	progress []byte  // the caller's token
-	events   chan []byte
+	events   *stream // nil in a batch
 	reply    chan *wire.Message
 }
 
 const (
 	startTimeout = 5 * time.Minute // a package may have to be fetched
 	probeTimeout = 5 * time.Second // an older server may ignore server/discover
-	eventBuffer  = 64
 )
 
 func newLink(g *Gateway, t *tenant, key linkKey, cancel context.CancelFunc) *link {
 	l := &link{
 		gateway: g, tenant: t, key: key, name: rand.Text()[:10], started: time.Now(), cancel: cancel,
-		done: make(chan struct{}), ready: make(chan struct{}), exchanges: map[wire.Key]*exchange{},
+		probes: key.stateless && !t.noProbe[key.server],
+		done:   make(chan struct{}), ready: make(chan struct{}), exchanges: map[wire.Key]*exchange{},
 	}
 	l.inbox.arrived.L = &l.inbox.mu
 	return l
@@ -73,7 +75,7 @@ func (l *link) run(ctx context.Context, config launch.Config) error {
 	unavailable := fmt.Errorf("the server %s did not start; the gateway's operator can see why", l.key.server)
 	server, err := launch.Start(ctx, config)
 	if err != nil {
-		l.failure = unavailable
+		l.failure, l.probes = unavailable, false
 		l.fail()
 		close(l.ready)
 		return err
@@ -85,6 +87,8 @@ func (l *link) run(ctx context.Context, config launch.Config) error {
 		if openErr = l.open(ctx); openErr != nil {
 			l.failure = unavailable
 			l.fail()
+		} else if time.Since(l.started) > listWait { // a listing may have left it out
+			l.broadcast(wire.NewRequest(nil, methodListChanged, nil), nil)
 		}
 	}()
 	stopReading := context.AfterFunc(ctx, l.inbox.close)
@@ -100,7 +104,7 @@ func (l *link) run(ctx context.Context, config launch.Config) error {
 func (l *link) open(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	if l.key.stateless {
+	if l.probes {
 		probe, cancel := context.WithTimeout(ctx, probeTimeout)
 		defer cancel()
 		if l.discover(probe) == nil {
@@ -137,7 +141,7 @@ func (l *link) initialize(ctx context.Context) error {
 	return l.inbox.push(wire.NewRequest(nil, "notifications/initialized", nil))
 }
 
-// ask makes a request of the gateway's own, which must succeed.
+// ask makes a request of the gateway's own. A reply that is an error comes with one.
 func (l *link) ask(ctx context.Context, method string, params []byte) (*wire.Message, error) {
 	x := l.register(&exchange{})
 	defer x.forget()
@@ -147,7 +151,7 @@ func (l *link) ask(ctx context.Context, method string, params []byte) (*wire.Mes
 	select {
 	case reply := <-x.reply:
 		if reply.Error != nil {
-			return nil, fmt.Errorf("%s failed: %.500s", method, wire.String(wire.Get(reply.Error, "message")))
+			return reply, fmt.Errorf("%s failed: %.500s", method, wire.String(wire.Get(reply.Error, "message")))
 		}
 		return reply, nil
 	case <-ctx.Done():
@@ -199,14 +203,14 @@ func (l *link) Write(frames []byte) (int, error) {
 	return len(frames), nil
 }
 
-// abandonAll answers the requests that the broker never read.
+// abandonAll answers the requests that the broker did not.
 func (l *link) abandonAll() {
 	l.inbox.close()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for key, x := range l.exchanges {
 		delete(l.exchanges, key)
-		reply, _ := wire.Parse(wire.NewError(x.number, wire.CodeInternal, "Postern: "+errGone.Error()))
+		reply, _ := wire.Parse(wire.NewError(x.number, wire.CodeInternal, "Postern: the server stopped before it answered"))
 		x.reply <- &reply
 	}
 }

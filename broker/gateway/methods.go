@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -63,8 +64,9 @@ func (g *Gateway) only() string { return g.config.Servers[0].Name }
 // offersAll reports whether a caller gets resources, prompts and the rest
 // beside tools. Scopes cannot name those, so it takes one for the whole server.
 func (g *Gateway) offersAll(c *caller) bool {
-	const anyTool = "**" // only a glob for every name matches it
-	return g.config.NoPrefix && g.currentPolicy().Lists(g.only(), anyTool, c.Scopes)
+	p := g.currentPolicy()
+	// Only a glob for every name matches both of these.
+	return g.config.NoPrefix && p.Lists(g.only(), "", c.Scopes) && p.Lists(g.only(), "**", c.Scopes)
 }
 
 // accept takes a notification or a reply. Other notifications concern the
@@ -109,10 +111,27 @@ func (g *Gateway) call(ctx context.Context, c *caller, m *wire.Message) (int, []
 	return http.StatusOK, wire.NewError(m.ID, wire.CodeInvalidParams, broker.Explain(refusal))
 }
 
-// forward takes a request through a link, and returns its reply.
+// forward takes a request through a link, and returns its reply. Streams cannot
+// be resumed, so a lost connection cancels the request too.
 func (g *Gateway) forward(ctx context.Context, c *caller, server string, m *wire.Message) (int, []byte) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if c.session != nil {
+		defer c.session.track(m.ID, cancel)()
+	}
+	status, reply := g.convey(ctx, c, server, m)
+	if reply == nil && c.Revoked() {
+		return http.StatusUnauthorized, failure(m, auth.ErrRevoked)
+	}
+	return status, reply
+}
+
+// convey returns no reply if the request was cancelled or the token revoked.
+func (g *Gateway) convey(ctx context.Context, c *caller, server string, m *wire.Message) (int, []byte) {
 	l, err := g.acquire(ctx, c, server)
-	if err != nil {
+	if errors.Is(err, context.Canceled) {
+		return http.StatusOK, nil
+	} else if err != nil {
 		return http.StatusOK, failure(m, err)
 	}
 	defer g.release(l)
@@ -122,43 +141,42 @@ func (g *Gateway) forward(ctx context.Context, c *caller, server string, m *wire
 	}
 	switch {
 	case m.Method == methodCall && c.stateless:
-		if problem := mismatch(c, m, l.paramsOf(ctx, tool)); problem != nil {
+		params, err := l.paramsOf(ctx, tool)
+		if err != nil && c.sendsParams() {
+			return http.StatusOK, failure(m, fmt.Errorf("the Mcp-Param headers cannot be checked: %w", err))
+		}
+		if problem := mismatch(c, m, params); problem != nil {
 			return http.StatusBadRequest, problem
 		}
 	case m.Method == methodListen && c.stateless && !l.stateless:
 		return http.StatusOK, g.listenToNothing(ctx, c, m)
-	case c.session != nil && strings.HasPrefix(m.Method, "resources/") && strings.HasSuffix(m.Method, "subscribe"):
-		uri, on := wire.String(wire.Get(m.Params, "uri")), m.Method == "resources/subscribe"
-		if c.session.follow(uri, on); !on && g.followed(c.tenant, uri) {
+	case c.session != nil && m.Method == "resources/subscribe":
+		if !c.session.follow(wire.String(wire.Get(m.Params, "uri"))) {
+			return http.StatusOK, failure(m, errors.New("this session has too many subscriptions"))
+		}
+	case c.session != nil && m.Method == "resources/unsubscribe":
+		uri := wire.String(wire.Get(m.Params, "uri"))
+		c.session.unfollow(uri)
+		if slices.ContainsFunc(g.sessionsOf(c.tenant), func(s *session) bool { return s.follows(uri) }) {
 			return http.StatusOK, wire.NewResult(m.ID, []byte("{}"))
 		}
 	}
 
-	// Streams cannot be resumed, so a lost connection cancels the call too.
-	asked, cancel := context.WithCancel(ctx)
-	defer cancel()
-	if c.session != nil {
-		defer c.session.track(m.ID, cancel)()
-	}
 	x := &exchange{caller: c, id: m.ID, progress: wire.Get(m.Meta, "progressToken")}
 	if !c.batched {
-		x.events = make(chan []byte, eventBuffer)
+		x.events = newStream()
 	}
 	defer l.register(x).forget()
-	if c.Revoked() { // while the server was starting
-		return http.StatusUnauthorized, failure(m, auth.ErrRevoked)
+	if ctx.Err() != nil || c.Revoked() { // while the server was starting
+		return http.StatusOK, nil
 	}
 	if err := l.inbox.push(x.translate(m, tool)); err != nil {
 		return http.StatusOK, failure(m, err)
 	}
-	reply := g.await(asked, c, waitFor{events: x.events, reply: x.reply, endless: m.Method == methodListen})
-	if reply != nil {
+	if reply := g.await(ctx, c, waitFor{events: x.events, reply: x.reply, endless: m.Method == methodListen}); reply != nil {
 		return c.receive(m, reply)
 	}
 	x.cancel()
-	if c.Revoked() {
-		return http.StatusUnauthorized, failure(m, auth.ErrRevoked)
-	}
 	return http.StatusOK, nil
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // linkKey tells a tenant's links apart. Tokens with other scopes get another
-// process, so that nothing a server remembers or announces can cross them.
+// process, so that nothing a server holds in memory or announces can cross them.
 type linkKey struct {
 	server, scopes string
 	stateless      bool // the clients' kind of protocol, and the one tried first
@@ -54,7 +54,7 @@ func (g *Gateway) acquire(ctx context.Context, c *caller, server string) (*link,
 			return l, nil
 		case l != nil:
 			g.release(l)
-			if err == nil {
+			if err == nil && !l.probes { // or the next start does without the probe
 				err = l.failure
 			}
 		}
@@ -123,10 +123,10 @@ func (g *Gateway) startLink(t *tenant, key linkKey, scopes []string) *link {
 	l := newLink(g, t, key, cancel)
 	t.links[key], g.running[l] = l, struct{}{}
 	g.metrics.starts.Inc()
-	g.links.Go(func() {
+	g.work.Go(func() {
 		defer close(l.done)
 		config := g.servers[key.server]
-		config.Kind, config.Quiet, config.Policy, config.Flags = "gateway", true, g.config.Policy, g.config.Flags
+		config.Kind, config.Quiet, config.Policy, config.Flags.AllowSampling = "gateway", true, g.config.Policy, g.config.AllowSampling
 		config.Tenant, config.Receipts = t.id, t.receipts
 		config.Service = &broker.Service{Scopes: scopes, UnknownToolFails: g.config.NoPrefix, Ending: l.fail}
 		if err := l.run(ctx, config); err != nil {
@@ -158,6 +158,9 @@ func (l *link) fail() {
 		return
 	}
 	l.gateway.metrics.crashes.Inc()
+	if l.probes && !closed(l.ready) { // some servers exit on any first message but initialize
+		l.tenant.noProbe[l.key.server] = true
+	}
 	last := l.tenant.crashes[l.key.server]
 	if time.Since(l.started) > steadyAfter {
 		last.count = 0

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"strings"
 
 	"postern/broker/wire"
@@ -22,28 +23,21 @@ func (l *link) soleExchange() (sole *exchange, open bool) {
 			sole = x
 		case x.caller.session == nil || x.caller.session != sole.caller.session:
 			return nil, true
+		case sole.events == nil:
+			sole = x
 		}
 	}
 	return sole, sole != nil
 }
 
 func (l *link) exchangeOf(number []byte) *exchange {
+	key := cmp.Or(wire.Key(wire.String(number)), wire.KeyOf(number)) // some servers give a number back as a string
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if x := l.exchanges[wire.KeyOf(number)]; x != nil && x.caller != nil {
+	if x := l.exchanges[key]; x != nil && x.caller != nil {
 		return x
 	}
 	return nil
-}
-
-// offer hands an event to a stream. One that its reader has let fill up loses it.
-func offer(events chan<- []byte, frame []byte) bool {
-	select {
-	case events <- frame:
-		return true
-	default:
-		return false
-	}
 }
 
 // questionID is the id under which a caller sees a request of the server's.
@@ -62,7 +56,7 @@ func (l *link) relayQuestion(question *wire.Message) {
 func (l *link) relayNotice(notice *wire.Message) {
 	relabel := func(number []byte, label func(*exchange) []byte) {
 		if x := l.exchangeOf(number); x != nil && label(x) != nil {
-			offer(x.events, wire.Replace(notice.Frame, number, label(x)))
+			x.events.offer(wire.Replace(notice.Frame, number, label(x)))
 		}
 	}
 	switch subscription := wire.Get(notice.Meta, metaSubscription); {
@@ -80,12 +74,13 @@ func (l *link) relayNotice(notice *wire.Message) {
 		l.broadcast(wire.Replace(notice.Frame, notice.RequestID, id), func(s *session) bool { return s.take(id) != nil })
 	case !l.gateway.config.NoPrefix: // only tools are on offer
 	case notice.Method == "notifications/resources/updated":
-		l.broadcast(notice.Frame, func(s *session) bool { return s.follows(wire.String(wire.Get(notice.Params, "uri"))) })
+		uri := wire.String(wire.Get(notice.Params, "uri"))
+		l.broadcast(notice.Frame, func(s *session) bool { return s.follows(uri) })
 	case strings.HasSuffix(notice.Method, "/list_changed"):
 		l.broadcast(notice.Frame, nil)
 	default:
 		if x, open := l.soleExchange(); x != nil && x.caller.hears(notice.Method) {
-			offer(x.events, notice.Frame)
+			x.events.offer(notice.Frame)
 		} else if !open {
 			l.broadcast(notice.Frame, nil)
 		}
@@ -98,11 +93,9 @@ func (l *link) broadcast(frame []byte, wants func(*session) bool) {
 	if l.key.stateless {
 		return
 	}
-	l.gateway.mu.Lock()
-	defer l.gateway.mu.Unlock()
-	for s := range l.tenant.sessions {
-		if (wants == nil || wants(s)) && s.push != nil && s.pushScopes == l.key.scopes {
-			offer(s.push, frame)
+	for _, s := range l.gateway.sessionsOf(l.tenant) {
+		if push := s.push.Load(); (wants == nil || wants(s)) && push != nil && push.scopes == l.key.scopes {
+			push.offer(frame)
 		}
 	}
 }

@@ -18,15 +18,20 @@ type response struct {
 
 func (r *response) WriteHeader(status int) {
 	r.status = status
+	r.allowTime()
 	r.ResponseWriter.WriteHeader(status)
 }
 
-// write gives a slow reader a bounded time. A failure ends the request's context.
+// allowTime gives a slow reader a bounded time from now, however long the call took.
+func (r *response) allowTime() {
+	_ = http.NewResponseController(r.ResponseWriter).SetWriteDeadline(time.Now().Add(transferTimeout))
+}
+
+// write has no error: a failure ends the request's context.
 func (r *response) write(data []byte) {
-	control := http.NewResponseController(r.ResponseWriter)
-	_ = control.SetWriteDeadline(time.Now().Add(transferTimeout))
+	r.allowTime()
 	if _, err := r.Write(data); err == nil && r.streaming {
-		_ = control.Flush()
+		_ = http.NewResponseController(r.ResponseWriter).Flush()
 	}
 }
 

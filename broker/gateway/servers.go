@@ -10,6 +10,7 @@ import (
 	"postern/broker/launch"
 	"postern/broker/register"
 	"postern/broker/sandbox"
+	"postern/internal/cli"
 	"postern/internal/environ"
 )
 
@@ -17,7 +18,8 @@ import (
 const separator = "__"
 
 // LoadServers reads the enabled entries of a client's config, and fills in the
-// rest of each from base. An entry that is already brokered keeps its grants.
+// rest of each from base. An entry that is already brokered keeps its grants
+// and its asks.
 func LoadServers(path string, base launch.Config) ([]launch.Config, error) {
 	entries, err := register.Load(path)
 	if err != nil {
@@ -42,6 +44,12 @@ func LoadServers(path string, base launch.Config) ([]launch.Config, error) {
 		server.Env, server.Hide = environ.Set(os.Environ(), entry.Env...), append(slices.Clip(base.Hide), entry.Path)
 		server.Grants = sandbox.Grants{
 			Read: flags.All("allow-read"), Write: flags.All("allow-write"), Hosts: flags.All("allow-host"), Env: flags.All("pass-env"),
+		}
+		server.Flags.AskTools = flags.All("ask-tool")
+		for _, flag := range []string{"allow-tool", "policy", "index", "lock", "isolate", "max-processes", "max-open-files", "max-memory", "max-tmp"} {
+			if flags.Last(flag) != "" {
+				cli.Notef("%s: server %q: the gateway does not apply the entry's --%s", path, entry.Name, flag)
+			}
 		}
 		for _, variable := range entry.Env {
 			name, _, _ := strings.Cut(variable, "=")

@@ -1,10 +1,14 @@
 package gateway
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"postern/broker/wire"
@@ -16,17 +20,23 @@ type session struct {
 	tenant       *tenant
 	capabilities []byte
 	ended        chan struct{}
+	push         atomic.Pointer[pushStream] // nil unless a GET is open
 
 	// Guarded by the gateway's lock.
-	users      int
-	used       time.Time
-	push       chan []byte // its GET stream, if one is open
-	pushScopes string      // of the token that opened it
+	users int
+	used  time.Time
 
 	mu        sync.Mutex
 	calls     map[wire.Key]context.CancelFunc
 	questions map[wire.Key]*question
 	resources map[string]bool // that it has subscribed to
+	followed  int             // bytes of those
+}
+
+// pushStream takes what belongs to no call.
+type pushStream struct {
+	*stream
+	scopes string // of the token that opened it
 }
 
 // question is a server's request that waits for the client's answer.
@@ -36,8 +46,8 @@ type question struct {
 }
 
 const (
-	maxQuestions     = 256
-	maxSubscriptions = 4096
+	maxQuestions = 256
+	maxFollowed  = 256 << 10
 )
 
 // beginSession makes room, if need be, by ending the tenant's longest unused one.
@@ -110,6 +120,9 @@ func (s *session) track(id []byte, cancel context.CancelFunc) (forget func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.calls[key] = cancel
+	if closed(s.ended) {
+		cancel()
+	}
 	return func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -131,11 +144,12 @@ func (s *session) put(x *exchange, request *wire.Message) bool {
 	id := x.link.questionID(request.ID)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	maps.DeleteFunc(s.questions, func(_ wire.Key, q *question) bool { return closed(q.link.done) })
 	if wire.Get(s.capabilities, capability) == nil || len(s.questions) >= maxQuestions ||
-		!offer(x.events, wire.Replace(request.Frame, request.ID, id)) {
+		!x.events.offer(wire.Replace(request.Frame, request.ID, id)) {
 		return false
 	}
-	s.questions[wire.KeyOf(id)] = &question{x.link, request.ID}
+	s.questions[wire.KeyOf(id)] = &question{x.link, bytes.Clone(request.ID)}
 	return true
 }
 
@@ -148,13 +162,22 @@ func (s *session) take(id []byte) *question {
 	return q
 }
 
-func (s *session) follow(uri string, on bool) {
+// follow reports whether the session has room for a subscription.
+func (s *session) follow(uri string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !on {
+	if !s.resources[uri] && s.followed+len(uri) <= maxFollowed {
+		s.resources[uri], s.followed = true, s.followed+len(uri)
+	}
+	return s.resources[uri]
+}
+
+func (s *session) unfollow(uri string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.resources[uri] {
 		delete(s.resources, uri)
-	} else if len(s.resources) < maxSubscriptions && len(uri) <= wire.MaxName {
-		s.resources[uri] = true
+		s.followed -= len(uri)
 	}
 }
 
@@ -170,14 +193,18 @@ func (s *session) follows(uri string) bool {
 	return false
 }
 
-// followed reports whether any session of a tenant follows a resource.
-func (g *Gateway) followed(t *tenant, uri string) bool {
+// sessionsOf returns a copy, so that going through them holds up no other tenant.
+func (g *Gateway) sessionsOf(t *tenant) []*session {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for s := range t.sessions {
-		if s.follows(uri) {
-			return true
-		}
+	return slices.Collect(maps.Keys(t.sessions))
+}
+
+func closed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
 	}
-	return false
 }

@@ -21,6 +21,7 @@ type tenant struct {
 	// Guarded by the gateway's lock.
 	links    map[linkKey]*link
 	crashes  map[string]crash // by server
+	noProbe  map[string]bool  // servers that did not survive server/discover
 	sessions map[*session]struct{}
 	requests int
 	used     time.Time
@@ -38,7 +39,7 @@ func (g *Gateway) admit(id string) *tenant {
 	if t == nil {
 		t = &tenant{
 			id: id, receipts: filepath.Join(g.config.State.Receipts(), "tenants", id),
-			links: map[linkKey]*link{}, crashes: map[string]crash{}, sessions: map[*session]struct{}{},
+			links: map[linkKey]*link{}, crashes: map[string]crash{}, noProbe: map[string]bool{}, sessions: map[*session]struct{}{},
 		}
 		g.tenants[id] = t
 	}

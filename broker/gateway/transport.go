@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -36,7 +37,17 @@ func (c *caller) hears(method string) bool {
 	return !c.stateless || c.wantsLogs && method == "notifications/message"
 }
 
+func (c *caller) sendsParams() bool {
+	for name := range c.header {
+		if strings.HasPrefix(name, paramPrefix) {
+			return true
+		}
+	}
+	return false
+}
+
 const (
+	paramPrefix   = "Mcp-Param-"
 	headerSession = "Mcp-Session-Id"
 	headerVersion = "Mcp-Protocol-Version"
 
@@ -122,6 +133,7 @@ func (g *Gateway) postBatch(ctx context.Context, c *caller, frame []byte) {
 	defer g.leaveSession(c.session)
 	c.batched = true
 	replies := make([][]byte, len(members))
+	var size atomic.Int64 // of the replies, which are all held until the last
 	var group errgroup.Group
 	group.SetLimit(16)
 	for i, member := range members {
@@ -130,12 +142,17 @@ func (g *Gateway) postBatch(ctx context.Context, c *caller, frame []byte) {
 			if err == nil && (message.Method == methodInitialize || message.Version != "") {
 				err = errors.New("this message cannot be part of a batch")
 			}
-			if err != nil {
+			switch {
+			case ctx.Err() != nil:
+			case err != nil:
 				replies[i] = g.malformed(c, member, err)
-			} else {
+			case message.Kind == wire.Request && size.Load() > wire.MaxFrame:
+				replies[i] = failure(&message, errors.New("the replies to this batch are past 64 MiB; the call was not made"))
+			default:
 				_, replies[i] = g.handle(ctx, c, &message)
 			}
 			replies[i] = wire.TrimLineEnd(replies[i])
+			size.Add(int64(len(replies[i])))
 			return nil
 		})
 	}
@@ -173,7 +190,7 @@ func mismatch(c *caller, message *wire.Message, params []mirror.Param) []byte {
 	}
 	want := mirror.Headers(message, params)
 	for _, param := range params { // an argument that is absent may have no header
-		if name := http.CanonicalHeaderKey("Mcp-Param-" + param.Name); want[name] == nil {
+		if name := http.CanonicalHeaderKey(paramPrefix + param.Name); want[name] == nil {
 			want[name] = nil
 		}
 	}
@@ -228,24 +245,25 @@ func (g *Gateway) manageSession(r *http.Request, c *caller) {
 	if !g.enterSession(c, &wire.Message{Method: "HTTP " + r.Method}) {
 		return
 	}
-	s, push := c.session, make(chan []byte, eventBuffer)
+	s := c.session
 	defer g.leaveSession(s)
-	g.mu.Lock()
 	if r.Method == http.MethodDelete {
+		g.mu.Lock()
 		g.endSession(s)
 		g.mu.Unlock()
 		c.out.WriteHeader(http.StatusOK)
 		return
 	}
-	s.push, s.pushScopes = push, strings.Join(c.Scopes, " ") // a newer stream takes over
-	g.mu.Unlock()
+	push := &pushStream{newStream(), strings.Join(c.Scopes, " ")}
+	s.push.Store(push) // a newer stream takes over
+	defer s.push.CompareAndSwap(push, nil)
 	c.out.event(nil)
-	g.await(r.Context(), c, waitFor{events: push, endless: true, ended: s.ended})
+	g.await(r.Context(), c, waitFor{events: push.stream, endless: true, ended: s.ended})
 }
 
-// waitFor is what a request waits on. Any channel may be nil.
+// waitFor is what a request waits on. Any part may be nil.
 type waitFor struct {
-	events  <-chan []byte
+	events  *stream
 	reply   <-chan *wire.Message
 	ended   <-chan struct{}
 	endless bool // no reply is due, so it ends with the token and with the gateway
@@ -258,24 +276,30 @@ func (g *Gateway) await(ctx context.Context, c *caller, w waitFor) *wire.Message
 	if w.endless {
 		closing = g.closing
 	}
+	if w.events == nil {
+		w.events = &stream{}
+	}
+	relay := func() {
+		for _, frame := range w.events.take() {
+			c.out.event(frame)
+		}
+	}
 	valid := func() bool { return !c.Revoked() && (!w.endless || time.Now().Before(c.Expires)) }
 	tick := time.NewTicker(revocationCheck)
 	defer tick.Stop()
 	for ticks := 1; ; {
 		select {
-		case frame := <-w.events:
+		case <-w.events.ready:
 			if !valid() {
 				return nil
 			}
-			c.out.event(frame)
+			relay()
 			continue
 		case reply := <-w.reply:
 			if !valid() {
 				return nil
 			}
-			for len(w.events) > 0 {
-				c.out.event(<-w.events)
-			}
+			relay()
 			return reply
 		case <-tick.C:
 			if !valid() {

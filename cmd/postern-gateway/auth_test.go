@@ -3,11 +3,18 @@
 package main
 
 import (
+	"bufio"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/rsa"
 	"encoding/base64"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
 	"strings"
 	"syscall"
 	"testing"
@@ -55,6 +62,15 @@ func TestInvalidTokenGets401AndNoRecord(t *testing.T) {
 	s.get("/.well-known/oauth-protected-resource/mcp").is(200, testAudience, testIssuer)
 }
 
+func TestWithoutKeysNoTokenPasses(t *testing.T) {
+	s := newSite(t, testPolicy, map[string][]string{"one": {testkit.Binary(t, "hack/testserver")}})
+	down := httptest.NewServer(http.NotFoundHandler())
+	defer down.Close()
+	s.provider.url = down.URL
+	(&client{site: s.start(), token: s.token("ann", "all")}).request("initialize", `{}`).is(503)
+	(&client{site: s, token: "secret"}).request("initialize", `{}`).is(401)
+}
+
 func TestKeysRotate(t *testing.T) {
 	s := twoServers(t, testPolicy)
 	first := s.connect(s.token("ann", "all"))
@@ -82,6 +98,26 @@ func TestRevocationTakesEffectAtOnce(t *testing.T) {
 	contains(t, s.logs(""), `!"echo"`)
 	s.connect(s.token("ann", "echo")).call("one__echo", `{}`).is(200, "result")
 	contains(t, newSite(t, "", nil).run(1, "gateway", "revoke", "ann-all"), "POSTERN_HOME")
+}
+
+func TestBodyHeldBackUntilAfterARevocationGets401(t *testing.T) {
+	s := twoServers(t, testPolicy)
+	c := s.connect(s.token("ann", "all"))
+	address, _ := url.Parse(s.url)
+	conn, err := net.Dial("tcp", address.Host)
+	must(t, err)
+	defer conn.Close()
+	const body = `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`
+	fmt.Fprintf(conn, "POST /mcp HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\nMcp-Session-Id: %s\r\nContent-Type: application/json\r\n"+
+		"Content-Length: %d\r\nExpect: 100-continue\r\nConnection: close\r\n\r\n", address.Host, c.token, c.session, len(body))
+	replies := bufio.NewReader(conn)
+	status, _ := replies.ReadString('\n')
+	contains(t, status, "100 Continue")
+	s.run(0, "gateway", "revoke", "ann-all")
+	fmt.Fprint(conn, body)
+	rest, _ := io.ReadAll(replies)
+	contains(t, string(rest), "HTTP/1.1 401")
+	contains(t, s.logs(""), "!decision")
 }
 
 func TestLocalIssuerIsSetUpOnPurpose(t *testing.T) {

@@ -54,7 +54,7 @@ func addGatewayFlags(cmd *cobra.Command) *gatewayFlags {
 	flags.BoolVar(&f.behindProxy, "behind-proxy", false, "a proxy in front provides TLS")
 	flags.StringArrayVar(&f.given.Origins, "allow-origin", nil, "let web pages from `ORIGIN` call")
 	flags.BoolVar(&f.given.NoPrefix, "no-prefix", false, "offer the only server as it is: its own tool names, resources and prompts")
-	flags.BoolVar(&f.given.Flags.AllowSampling, "allow-sampling", false, "let servers put prompts to a client's model")
+	flags.BoolVar(&f.given.AllowSampling, "allow-sampling", false, "let servers put prompts to a client's model")
 	flags.VarPF(&f.server.Mode, "isolate", "", "`MODE` on uses the best sandbox this host has, required only the full one, off none").NoOptDefVal = "on"
 	flags.IntVar(&f.given.MaxServers, "max-servers", 64, "run at most `N` servers at once")
 	flags.DurationVar(&f.given.Idle, "idle", 10*time.Minute, "stop a server that was not used for `TIME`")

@@ -113,3 +113,28 @@ func TestAskWaitsForTheOperatorAndNeverTheHolder(t *testing.T) {
 	s.run(0, "approve", id, "--yes")
 	(<-held).is(200, "approved words", "!elicitation")
 }
+
+func TestOnlyAScopeForTheWholeServerGetsMoreThanTools(t *testing.T) {
+	policy := `{"scopes": {"whole": ["one/*"], "short": ["one/??"], "most": ["one/[!d]*"]}}`
+	s := newSite(t, policy, map[string][]string{"one": {testkit.Binary(t, "hack/testserver")}}).start("--no-prefix")
+	for scope, want := range map[string]string{"whole": `"result"`, "short": "gateway.method", "most": "gateway.method"} {
+		s.connect(s.token("ann", scope)).request("resources/read", `{"uri":"file:///a"}`).is(200, want)
+	}
+}
+
+func TestWhatOneSessionCanMakeItHoldIsBounded(t *testing.T) {
+	s := newSite(t, testPolicy, map[string][]string{"one": {testkit.Binary(t, "hack/testserver")}}).start("--no-prefix", "--isolate=off")
+	c := s.connect(s.token("ann", "all"))
+	uri := func(name string) string { return `{"uri":"file:///` + strings.Repeat(name, 200<<10) + `"}` }
+	c.request("resources/subscribe", uri("a")).is(200, `"result"`)
+	c.request("resources/subscribe", uri("b")).is(200, "too many subscriptions")
+	c.request("resources/unsubscribe", uri("a")).is(200, `"result"`)
+	c.request("resources/subscribe", uri("b")).is(200, `"result"`)
+
+	must(t, os.WriteFile(filepath.Join(s.home, "large"), []byte(strings.Repeat("word ", 400_000)), 0o644))
+	var batch []string
+	for id := range 60 {
+		batch = append(batch, fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"read","arguments":{"path":"large"}}}`, id))
+	}
+	c.post("["+strings.Join(batch, ",")+"]").is(200, `"id":0,"result"`, `"id":59,"error"`)
+}

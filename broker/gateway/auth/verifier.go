@@ -36,6 +36,8 @@ type Verifier struct {
 // ErrRevoked is the error for a token that was valid.
 var ErrRevoked = errors.New("the token is revoked")
 
+var errMalformed = errors.New("the token is not a JWT signed with RS256, ES256 or EdDSA")
+
 // clockSkew is allowed for a token from the future, never for an expired one.
 const clockSkew = 30 * time.Second
 
@@ -46,6 +48,9 @@ var algorithms = []jose.SignatureAlgorithm{jose.RS256, jose.ES256, jose.EdDSA}
 func (v *Verifier) Verify(ctx context.Context, token string) (*Identity, error) {
 	keys, err := v.Keys.current(ctx)
 	if err != nil {
+		if _, malformed := jwt.ParseSigned(token, algorithms); malformed != nil {
+			return nil, errMalformed
+		}
 		return nil, err
 	}
 	digest := sha256.Sum256([]byte(token))
@@ -76,7 +81,7 @@ type claims struct {
 func (v *Verifier) check(ctx context.Context, token string, keys *keySet) (*Identity, *keySet, error) {
 	signed, err := jwt.ParseSigned(token, algorithms)
 	if err != nil {
-		return nil, nil, errors.New("the token is not a JWT signed with RS256, ES256 or EdDSA")
+		return nil, nil, errMalformed
 	}
 	c, ok := keys.open(signed)
 	if !ok && !keys.has(signed.Headers[0].KeyID) { // the keys may have rotated

@@ -48,6 +48,7 @@ StateDirectory=` + Name + `
 StateDirectoryMode=0700
 WorkingDirectory=` + StateDir + `
 Restart=on-failure
+RestartSec=3
 KillMode=mixed
 LimitNOFILE=65536
 NoNewPrivileges=yes
