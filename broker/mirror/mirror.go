@@ -29,7 +29,7 @@ func Headers(m *wire.Message, params []Param) http.Header {
 		header.Set("Mcp-Name", encode(m.Name))
 	case m.Method == "resources/read":
 		header.Set("Mcp-Name", encode(wire.String(wire.Get(m.Params, "uri"))))
-	case strings.HasPrefix(m.Method, "tasks/"):
+	case m.Method == "tasks/get", m.Method == "tasks/update", m.Method == "tasks/cancel":
 		header.Set("Mcp-Name", encode(wire.String(wire.Get(m.Params, "taskId"))))
 	}
 	return header

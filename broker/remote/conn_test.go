@@ -150,6 +150,26 @@ func stream(w http.ResponseWriter, text string) {
 	w.(http.Flusher).Flush()
 }
 
+func TestMessagesAheadOfAJSONReplyArriveAsTheyCome(t *testing.T) {
+	seen := make(chan struct{})
+	f := newFake(t, func(w http.ResponseWriter, r *http.Request, _ wire.Message) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{"jsonrpc":"2.0","method":"notifications/progress"}`+"\n")
+		w.(http.Flusher).Flush()
+		select {
+		case <-seen:
+			_, _ = io.WriteString(w, "{\n"+`"jsonrpc":"2.0","id":1,"result":{}}`)
+		case <-r.Context().Done():
+		}
+	})
+	p := f.open(t, Config{})
+	p.say(toolCall(1))
+	p.expect("notifications/progress")
+	close(seen)
+	p.expect(`"id":1,"result"`)
+	p.expectEnd()
+}
+
 func TestPipelinedSessionRelaysBytes(t *testing.T) {
 	f := newFake(t, echo)
 	p := dial(t, Config{URL: f.URL})

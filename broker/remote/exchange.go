@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -48,16 +49,35 @@ func mayHaveArrived(err error) bool {
 	return !ok || failure.Op != "dial"
 }
 
+// readJSON returns a JSON body. Some servers stream their own messages ahead of
+// the reply, one a line; those are delivered as they come.
+func (s *session) readJSON(k *call, body io.Reader) ([]byte, error) {
+	limited := &io.LimitedReader{R: body}
+	for lines := bufio.NewReader(limited); ; k.heard() {
+		limited.N = wire.MaxFrame + 1
+		line, err := lines.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return line, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if wire.Get(line, "method") == nil || s.deliver(line) != nil {
+			rest, err := io.ReadAll(lines)
+			return append(line, rest...), err
+		}
+	}
+}
+
 func (s *session) readReply(k *call, response *http.Response) error {
-	body := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), 1<<20)+bytes.MinRead))
-	if _, err := body.ReadFrom(io.LimitReader(response.Body, wire.MaxFrame+1)); err != nil {
+	body, err := s.readJSON(k, response.Body)
+	if err != nil {
 		return fmt.Errorf("the reply broke off: %w", err)
 	}
-	if body.Len() > wire.MaxFrame {
+	if len(body) > wire.MaxFrame {
 		return wire.ErrTooLarge
 	}
-	if err := s.deliver(body.Bytes()); err != nil {
-		if rpc := rpcError(body.Bytes()); rpc != nil {
+	if err := s.deliver(body); err != nil {
+		if rpc := rpcError(body); rpc != nil {
 			return &refusal{status: response.StatusCode, rpc: rpc}
 		}
 		return fmt.Errorf("the answer (%s, %q) is not an MCP message: %w", statusText(response.StatusCode), mediaType(response), err)

@@ -61,6 +61,8 @@ func TestStatelessHeadersMustAgreeWithTheBody(t *testing.T) {
 	c.stateless("server/discover", "").is(200, `"supportedVersions":["2026-07-28"`, `"ttlMs"`)
 	c.stateless("tools/list", "").is(200, "one__query", `"cacheScope":"private"`)
 	c.stateless("ping", "").is(404, "-32601")
+	c.stateless("tasks/list", "").is(404, "-32601")
+	c.stateless("tasks/get", `"taskId":"a",`).is(400, "-32020")
 	c.request("tools/list", `{}`, "Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "tools/list").is(400, "-32602")
 	c.send(http.MethodGet, s.url, "").is(405)
 }
