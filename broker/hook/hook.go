@@ -20,6 +20,7 @@ import (
 	"postern/audit"
 	"postern/internal/state"
 	"postern/internal/termtext"
+	"postern/internal/wellknown"
 	"postern/policy"
 	"postern/policy/gate"
 	"postern/policy/secrets"
@@ -67,6 +68,9 @@ func (e *exchange) answer(input io.Reader) reply {
 		e.call = new(call)
 	}
 	stage := e.call.stage()
+	if stage == other && fault != nil {
+		stage = before // the tool may be named in the part that could not be read
+	}
 	switch stage {
 	case other:
 		return reply{}
@@ -93,7 +97,7 @@ func (e *exchange) answer(input io.Reader) reply {
 // comes back, and the gate deals with it.
 func (e *exchange) openPolicy() (err error) {
 	e.live, err = contain(e.timeout, func() (*policy.Live, error) {
-		return policy.Open(policy.Sources{State: e.state, ProjectDir: cmp.Or(e.project, e.dir)})
+		return policy.Open(policy.Sources{State: e.state, ProjectDir: e.policyDir()})
 	})
 	if e.live == nil {
 		return err
@@ -111,9 +115,18 @@ func (e *exchange) locate() {
 		}
 	}
 	e.dir, _ = filepath.Abs(cmp.Or(e.call.Dir, e.project, "."))
-	if len(e.call.Roots) == 0 && !contains(e.project, e.dir) {
-		e.project = ""
+}
+
+// policyDir is where the project's policy is looked for. An agent that changes
+// folder does not leave its project's policy behind.
+func (e *exchange) policyDir() string {
+	if e.project == "" {
+		return e.dir
 	}
+	if _, err := os.Lstat(filepath.Join(e.project, wellknown.ProjectPolicy)); err != nil && !contains(e.project, e.dir) {
+		return e.dir
+	}
+	return e.project
 }
 
 // decide settles a call before it runs, and records the verdict.

@@ -136,6 +136,12 @@ func TestGuardHoldsForEveryTool(t *testing.T) {
 		tool("Monitor", `{"command":"postern resume"}`):                                         "deny guard.command",
 		tool("Bash", `{"command":["bash","-lc","postern approve 1"]}`):                          "deny guard.command",
 		tool("mcp__desktop__start_process", `{"command":"postern policy trust"}`):               "deny guard.command",
+		tool("mcp__a__run", `{"args":["approve","1"],"command":"postern"}`):                     "deny guard.command",
+		tool("mcp__a__exec", `{"command":["postern","resume"]}`):                                "deny guard.command",
+		tool("mcp__a__exec", `{"command":"cat key","cwd":"docs"}`):                              "deny guard.key",
+		tool("mcp__a__batch_exec", `{"commands":["ls","postern resume"]}`):                      "deny guard.command",
+		tool("mcp__a__load", `{"context_path":"docs/key"}`):                                     "deny guard.key",
+		tool("mcp__a__exec", `{"command":["git","commit","-m","reboot"]}`):                      "",
 		tool("Write", `{"file_path":".mcp.json"}`):                                              "ask guard.mcp-config",
 		tool("replace", `{"file_path":"$H/.claude.json"}`):                                      "ask guard.mcp-config",
 		tool("Read", `{"file_path":"$H/.ssh/id_rsa"}`):                                          "ask secrets.read-file",
@@ -172,10 +178,20 @@ func TestPolicyNamesTools(t *testing.T) {
 	}
 }
 
+func TestProjectPolicyHoldsInAnotherFolder(t *testing.T) {
+	m := newMachine(t)
+	must(t, os.WriteFile(m.project+"/postern.policy.json", []byte(`{"version":1,"tools":{"deny":["WebSearch"]}}`), 0o600))
+	t.Setenv(claude.projectVariable, m.project)
+	m.project = t.TempDir()
+	if got := outcome(t, answer(t, &claude, m.event("PreToolUse", tool("WebSearch", `{}`)))); !strings.HasPrefix(got, "deny ") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestFailuresGiveTheFailMode(t *testing.T) {
 	m := newMachine(t)
 	inputs := []string{
-		"", "null", "[]", "{}", "{", "not json", m.event("PreToolUse", `"tool_name":7`),
+		"", "null", "[]", "{}", "{", "not json", `{"hook_event_name":"Later","tool_input":{`, m.event("PreToolUse", `"tool_name":7`),
 		m.event("PreToolUse", tool("Bash", `"ls"`)), m.event("PreToolUse", tool("Bash", `{"command":7}`)), m.event("PreToolUse", tool("Write", `{}`)),
 		m.event("PreToolUse", tool("Bash", `{"command":"ls","command":"pwd"}`)), m.event("PreToolUse", tool("Bash", `{"command":"ls"}`)) + "{}",
 		m.event("PreToolUse", tool("Bash", `{"a":`+strings.Repeat("[", 100_000))),

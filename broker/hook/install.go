@@ -56,14 +56,11 @@ func (c *Change) plan(text []byte) {
 }
 
 // command returns what the agent should run. It names this program and state
-// folder in full, since an agent may start with another environment.
+// folder in full, since an agent may start with another environment, or take
+// variables from a file of the project's.
 func (a *Agent) command(home state.Dir) (string, error) {
 	self, err := register.Self()
-	command := policy.ShellWord(filepath.ToSlash(self)) + " hook " + a.Name
-	if os.Getenv("POSTERN_HOME") != "" {
-		command += " --state " + policy.ShellWord(filepath.ToSlash(string(home)))
-	}
-	return command, err
+	return policy.ShellWord(filepath.ToSlash(self)) + " hook " + a.Name + " --state " + policy.ShellWord(filepath.ToSlash(string(home))), err
 }
 
 // Install works out the change that adds the hook to the settings at path. A

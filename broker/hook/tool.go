@@ -25,12 +25,12 @@ func inspect(server, tool string, input []byte, where shell.Context) ([]shell.Fi
 		}
 	}
 	if server != "" {
-		return inspectOther(tool, input, where)
+		return inspectOther(tool, args, input, where)
 	}
 	switch strings.ToLower(tool) {
 	case "monitor":
 		if args["command"] == nil {
-			return inspectOther(tool, input, where)
+			return inspectOther(tool, args, input, where)
 		}
 		fallthrough
 	case "bash", "shell", "powershell", "run_shell_command", "exec_command", "shell_command", "run_in_terminal":
@@ -58,7 +58,7 @@ func inspect(server, tool string, input []byte, where shell.Context) ([]shell.Fi
 	case "glob", "ls", "list_directory", "websearch", "google_web_search", "agent", "task", "todowrite", "write_todos", "exitplanmode":
 		return nil, nil
 	}
-	return inspectOther(tool, input, where)
+	return inspectOther(tool, args, input, where)
 }
 
 func needs(present bool, tool, what string) error {
@@ -69,13 +69,7 @@ func needs(present bool, tool, what string) error {
 }
 
 func inspectCommand(tool string, args arguments, where shell.Context) ([]shell.Finding, error) {
-	command, ok := args.text("command", "cmd")
-	if argv := args.list("command"); !ok && len(argv) > 0 {
-		for _, arg := range argv {
-			command += policy.ShellWord(arg) + " "
-		}
-		ok = true
-	}
+	command, ok := args.command()
 	if strings.EqualFold(tool, "powershell") {
 		command = "pwsh -c " + policy.ShellWord(command)
 	}
@@ -97,15 +91,28 @@ func inspectFile(how shell.Access, tool string, args arguments, where shell.Cont
 
 // inspectOther judges an MCP tool, or a built-in one of a later version, by
 // what the names of the tool and of its arguments suggest.
-func inspectOther(tool string, input []byte, where shell.Context) ([]shell.Finding, error) {
+func inspectOther(tool string, args arguments, input []byte, where shell.Context) ([]shell.Finding, error) {
 	const mostCommands = 100
 	tool = strings.ToLower(tool)
 	var findings []shell.Finding
 	var paths, urls, commands []string
+	runs := holds(tool, "exec", "run", "shell", "bash", "command", "terminal", "process")
+	judged := map[string]bool{}
+	if _, ok := args.command(); ok && (runs || args["cmd"] != nil) {
+		findings, _ = inspectCommand(tool, args, where)
+		for _, key := range []string{"command", "cmd"} {
+			for _, text := range args.list(key) {
+				judged[key+" "+text] = true
+			}
+		}
+	}
 	for key, text := range stringsByKey(input) {
 		switch key = strings.ToLower(key); {
-		case key == "cmd" || key == "command" && holds(tool, "exec", "run", "shell", "bash", "command", "terminal", "process"):
+		case judged[key+" "+text]:
+		case key == "cmd" || runs && (key == "command" || key == "commands"):
 			commands = append(commands, text)
+		case strings.HasSuffix(key, "path") && !strings.Contains(text, "://"):
+			paths = append(paths, text)
 		case key == "sql" || holds(key, "query", "statement") && holds(tool, "sql", "query", "execute"):
 			commands = append(commands, "psql <<< "+policy.ShellWord(text))
 		case strings.ContainsRune(text, '\n') || text == "" || holds(key, "content", "text", "string", "message", "body", "title", "description", "query", "prompt", "pattern"):
@@ -181,6 +188,22 @@ func (a arguments) text(names ...string) (string, bool) {
 		}
 	}
 	return "", false
+}
+
+// command returns the shell source of a command that is given as source, as
+// words, or as a program and its args.
+func (a arguments) command() (string, bool) {
+	source, isSource := a.text("command", "cmd")
+	words := a.list("args")
+	if !isSource {
+		words = slices.Concat(a.list("command"), a.list("cmd"), a.list("argv"), words)
+	}
+	var line strings.Builder
+	line.WriteString(source)
+	for _, word := range words {
+		line.WriteString(" " + policy.ShellWord(word))
+	}
+	return line.String(), isSource || len(words) > len(a.list("args"))
 }
 
 // list returns the strings in an argument that is a string or an array.
