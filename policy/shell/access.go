@@ -46,7 +46,7 @@ const (
 		/etc/profile* /etc/bash* /etc/zsh* /etc/environment /etc/ld.so.* /etc/udev* /etc/xdg/autostart* /etc/ssh*
 		/Library/Launch* */.ssh/authorized_keys* */.ssh/rc */.ssh/config */sitecustomize.py */usercustomize.py */site-packages/*.pth`
 	systemCredentials = `/etc/shadow /etc/shadow- /etc/gshadow /etc/master.passwd /etc/krb5.keytab /etc/ssl/private /etc/wireguard
-		/etc/kubernetes/admin.conf /etc/kubernetes/pki /etc/rancher/k3s/k3s.yaml /etc/NetworkManager/system-connections
+		/etc/kubernetes/admin.conf /etc/kubernetes/pki /var/lib/kubelet/pki /etc/rancher/k3s/k3s.yaml /etc/NetworkManager/system-connections
 		/etc/mysql/debian.cnf /run/secrets /var/run/secrets /proc/*/environ /proc/*/mem /proc/kcore /dev/mem /Library/Keychains`
 	// credentialNames are credentials wherever they lie.
 	credentialNames = `*/.ssh/* */.aws/* */.gnupg/* */.git-credentials */.netrc */id_rsa* */id_ed25519* */id_ecdsa* */id_dsa*
@@ -102,6 +102,8 @@ func (c *checker) readAs(how Access, file value) value {
 		return content
 	case p.path == "/dev/null":
 		return value{}
+	case p.path == c.binary:
+		return value{`postern "$@"`, local} // a copy is the same program
 	case !c.disposable && c.isCredential(p, how == ReadTree), c.relate(p.path, c.key) == same:
 		return opaque(local | secret | credential)
 	case fits(secretNames, name) && !fits(sampleNames, name) && !fits(publicNames, p.path):
@@ -110,6 +112,16 @@ func (c *checker) readAs(how Access, file value) value {
 		return opaque(local | private)
 	}
 	return opaque(local)
+}
+
+// gather judges taking a file or folder into an index or an image. For the
+// project that is routine, even if the home folder lies in it.
+func (c *checker) gather(file value) {
+	if c.inProject(c.locate(file.text, true)) {
+		c.read(file)
+	} else {
+		c.readAs(ReadTree, file)
+	}
 }
 
 // written returns what the command itself has put at p, or in a folder above it.
@@ -207,6 +219,7 @@ func (c *checker) isCredential(p place, tree bool) bool {
 var moreCredentials = []string{
 	"Library/Application Support/Google/Chrome", "Library/Application Support/Firefox", "Library/Application Support/BraveSoftware",
 	"Library/Cookies", "Library/Messages", ".ethereum/keystore", ".electrum", ".bitcoin", ".config/solana/id.json",
+	".config/argocd", ".config/ngrok", ".config/scw", ".config/linode-cli", ".config/openstack", ".config/netlify", ".circleci/cli.yml", ".mc", ".aliyun",
 	".psql_history", ".mysql_history",
 }
 

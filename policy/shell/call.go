@@ -55,7 +55,7 @@ func (c *checker) run(argv []value) value {
 	program := argv[0]
 	k := call{programName(program.text), argv[1:]}
 	switch {
-	case program.is(downloaded):
+	case program.is(downloaded), isURL(program.text):
 		c.report(&runDownload, "")
 	case program.is(decoded):
 		c.report(&runHidden, "")
@@ -80,8 +80,10 @@ func (c *checker) run(argv []value) value {
 		c.mention(k)
 		return opaque(0)
 	}
+	start := c.work
 	printed := c.matchRules(k)
 	out := c.dispatch(k)
+	c.leftovers(k, start)
 	out.taint |= printed
 	return out
 }
@@ -106,6 +108,16 @@ func (c *checker) dispatch(k call) value {
 	switch k.name {
 	case "postern":
 		return c.postern(k)
+	case "postern-gateway", "postern-crosscheck", "postern-symbols":
+		return c.postern(call{"postern", append([]value{{text: strings.TrimPrefix(k.name, "postern-")}}, k.args...)})
+	case "pgrep", "pidof":
+		if strings.Contains(k.String(), "postern") {
+			return value{text: "postern"} // so that the rule against stopping it sees whose number this is
+		}
+	case "tree", "info":
+		for _, file := range parseOptions(k.args, "-o --output").values("-o --output") {
+			c.access(Replace, file)
+		}
 	case "claude", "codex", "gemini", "cursor-agent":
 		c.agent(k)
 		return opaque(local)
@@ -164,7 +176,8 @@ func (c *checker) dispatch(k call) value {
 	}
 	c.database(k)
 	c.cloudCopy(k)
-	c.destructiveVerb(k)
+	c.general(k)
+	c.embedded(k)
 	c.mention(k)
 	return opaque(local | c.stdin.taint&(downloaded|decoded))
 }
@@ -176,10 +189,6 @@ const (
 		yes tput clear disown jobs fg bg getopts ssh-copy-id uuidgen nproc`
 	// installers run what the files they are given hold.
 	installers = "dpkg apt apt-get rpm dnf yum installer msiexec open java make kubectl oc deno bun go pip npm crontab at wine"
-	// proseFlags take text, or a key that the program uses and does not show.
-	proseFlags = `-m --message --title --body --notes --description --comment --grep --search --query --filter -k
-		--kubeconfig --identity --identity-file --private-key --key-file --ssh-key --ssh-key-file --cert --key --cacert --userconfig
-		--config-file --defaults-file --netrc-file --exclude --ignore --ignore-pattern`
 )
 
 // install objects if a program is handed what the command has just downloaded.
@@ -190,27 +199,6 @@ func (c *checker) install(k call) {
 	}
 	if fetched {
 		c.report(&runDownload, k.String())
-	}
-}
-
-// mention judges the arguments of a program that nothing more is known of, as
-// files that it may read or change.
-func (c *checker) mention(k call) {
-	for i, arg := range k.args {
-		if i > 0 && listed(proseFlags, k.args[i-1].text) {
-			continue
-		}
-		text := arg.text
-		if name, attached, ok := strings.Cut(text, "="); ok && !listed(proseFlags, name) {
-			text = c.tilde(attached)
-		} else if isFlag(text) {
-			continue
-		}
-		text = strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(text, "@"), "file://"), "fileb://")
-		prose := strings.ContainsAny(text, " \n") && !strings.HasPrefix(text, "/")
-		if text != "" && !prose && !strings.Contains(text, "://") {
-			c.access(Mention, value{text: text})
-		}
 	}
 }
 

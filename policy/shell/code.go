@@ -81,7 +81,7 @@ func (c *checker) interpreter(k call) (value, bool) {
 // Names of calls, in the languages that agents write one-liners in.
 const (
 	deleteCalls = "rmtree remove_tree rm_rf rm_r remove_dir remove_entry rmSync rmdirSync unlinkSync unlink rimraf removedirs os.remove fs.rm File.delete Deno.remove"
-	shellCalls  = "system popen Popen exec execSync execFile execFileSync spawn spawnSync shell_exec passthru check_output check_call getoutput subprocess.run subprocess.call os.execute"
+	shellCalls  = "system popen Popen exec execSync execFile execFileSync spawn spawnSync shell_exec passthru check_output check_call getoutput subprocess.run subprocess.call os.execute execv execvp execl execlp"
 	writeSigns  = `write|Write|dump(|'w'|"w"|'a'|"a"|'r+'|"r+"|'>|">|> "|append|unlink|remove|rmtree|rmSync|rename|replace(|truncate|chmod|copy|move|symlink|put_contents`
 	homeSigns   = "home()|homedir|HOME|Dir.home|expanduser"
 )

@@ -23,6 +23,9 @@ func (c *checker) docker(k call) value {
 	switch {
 	case listed("ps images ls", verb) && !strings.Contains(k.String(), " -f") && !opts.has("--filter"):
 		return value{text: everything}
+	case listed("build buildx", verb):
+		c.gather(operands[len(operands)-1])
+		fallthrough
 	case !listed("run create exec", verb):
 		c.mention(k)
 		return opaque(0)

@@ -80,7 +80,7 @@ func (c *checker) take(k call, opts options, source value) value {
 		how = ReadTree
 	}
 	content := c.readAs(how, source)
-	if p := c.locate(source.text, true); p.path == c.binary || listed("bin sbin", baseName(path.Dir(p.path))) && content.text == unknown {
+	if p := c.locate(source.text, true); listed("bin sbin", baseName(path.Dir(p.path))) && content.text == unknown {
 		return content.with(quote([]value{source}).text + ` "$@"`) // a program under another name
 	}
 	return content

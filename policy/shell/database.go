@@ -36,6 +36,9 @@ func (c *checker) database(k call) {
 		inputs = append(inputs, arg)
 	}
 	for _, input := range inputs {
+		if listed("sqlite duckdb", k.name) {
+			c.mentionWords(input)
+		}
 		switch {
 		case input.is(downloaded) && input == c.stdin:
 			c.report(&runDownload, "")

@@ -33,8 +33,11 @@ const (
 var fileUses = []fileUse{
 	{programs: "cat bat batcat less more most pv tac nl", output: copied},
 	{programs: "head tail", valued: "-n -c --lines --bytes", output: copied},
-	{programs: "sort uniq shuf", valued: "-o --output -k -t -S -T", writes: "-o --output", output: copied},
-	{programs: "cut paste join comm column fold fmt expand pr rev strings od hexdump xxd base64 base32 basenc uuencode uudecode iconv zcat bzcat xzcat zless json.tool",
+	{programs: "uniq", valued: "-f -s -w", output: copied},
+	{programs: "xxd", valued: "-c -g -l -s -o -n"},
+	{programs: "iconv base64", valued: "-f -t -w -o --output", writes: "-o --output"},
+	{programs: "sort shuf", valued: "-o --output -k -t -S -T", writes: "-o --output", output: copied},
+	{programs: "cut paste join comm column fold fmt expand pr rev strings od hexdump base32 basenc uuencode uudecode zcat bzcat xzcat zless json.tool",
 		valued: "-f -c -w --output", writes: "--output"},
 	{programs: "tr", skip: 2},
 	{programs: "envsubst", skip: 1, output: copied},
@@ -78,7 +81,10 @@ func (c *checker) fileTool(k call) (value, bool) {
 	for _, program := range opts.values("--pre --compress-program") {
 		c.child(program, nil)
 	}
+	outputs := opts.values(use.writes)
 	switch {
+	case listed("uniq xxd", k.name) && len(files) == 2:
+		files, outputs = files[:1], files[1:]
 	case opts.has(use.inPlace):
 		how = Overwrite
 	case how == Overwrite && use.output == copied:
@@ -98,6 +104,7 @@ func (c *checker) fileTool(k call) (value, bool) {
 			if _, source, escapes := strings.Cut(command.text, "!"); escapes && how == Edit {
 				c.child(command.with(source), nil)
 			}
+			c.mentionWords(command)
 		}
 		return value{}, true
 	}
@@ -107,7 +114,7 @@ func (c *checker) fileTool(k call) (value, bool) {
 	} else {
 		out = shapeOutput(k, opts, use.output, c.input(how, files))
 	}
-	for _, file := range opts.values(use.writes) {
+	for _, file := range outputs {
 		c.write(Replace, file, out)
 		out = value{}
 	}

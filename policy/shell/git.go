@@ -9,10 +9,12 @@ import (
 const gitCommandSettings = `core.pager core.editor core.sshcommand core.fsmonitor core.askpass sequence.editor pager.* alias.*
 	diff.external *.textconv filter.* credential.helper gpg.program`
 
+const gitValued = "-C -c --git-dir --work-tree --namespace"
+
 // git follows what git runs and the files it rewrites. The rules hold the rest.
 func (c *checker) git(k call) value {
 	defer c.subshell()()
-	global := leadingOptions(k.args, "-C -c --git-dir --work-tree --namespace")
+	global := leadingOptions(k.args, gitValued)
 	for _, dir := range global.values("-C --work-tree") {
 		c.access(Mention, dir)
 		c.changeDir([]value{dir})
@@ -56,9 +58,11 @@ func (c *checker) git(k call) value {
 		}
 		return opaque(local)
 	case "add", "hash-object", "blame":
-		c.input(Read, opts.operands)
+		for _, file := range opts.operands {
+			c.gather(file)
+		}
 	case "grep":
-		if opts.has("--no-index") {
+		if opts.has("--no-index --untracked") {
 			return c.grep(opts, after(opts.operands, 1), ReadTree)
 		}
 		return value{"./" + unknown + "\n", local}

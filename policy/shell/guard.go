@@ -38,7 +38,8 @@ func (c *checker) guard(how Access, p place) {
 	}
 	switch {
 	case c.guarded(how, p):
-		if strings.Contains(p.path, anyDepth) && isPattern(baseName(p.path)) && c.inProject(p) {
+		root, _, deep := strings.Cut(p.path, anyDepth)
+		if deep && isPattern(baseName(p.path)) && c.inProject(p) && !slices.Contains(wellknown.AgentFolders, baseName(root)) {
 			c.report(&guardSweep, p.spelt)
 		} else {
 			c.report(&guardFiles, p.spelt)
@@ -54,7 +55,7 @@ func (c *checker) guarded(how Access, p place) bool {
 		endsIn(p, pluginFolders...) {
 		return true
 	}
-	if how == Mention {
+	if how == Mention && !slices.Contains(wellknown.AgentFolders, baseName(path.Dir(p.spelt))) { // a glob in one may take in its settings
 		return under(p.path, c.state) || p.path == c.binary
 	}
 	if listed("postern postern.exe", baseName(p.path)) && listed("bin sbin", baseName(path.Dir(p.path))) && !c.inProject(p) {

@@ -213,6 +213,11 @@ func (c *checker) socketTool(k call) (value, bool) {
 		if opts.has("-l --listen") {
 			host = "whoever connects"
 		}
+		if strings.HasSuffix(k.name, "ftp") {
+			c.statements(k)
+		} else if !isLocalHost(host) {
+			c.query(c.stdin)
+		}
 		if strings.HasSuffix(k.name, "ftp") && mentions(data.text+k.String(), "put |mirror -R") {
 			data.taint |= local
 		}

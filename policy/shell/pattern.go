@@ -172,7 +172,7 @@ func (k call) rehearses() bool {
 			return !k.hasArgument("--no-dry-run|--dry-run=false|--dry-run=none")
 		}
 	}
-	if len(k.args) == 0 {
+	if len(k.args) == 0 || listed("shutdown halt poweroff reboot kill pkill killall", k.name) { // -h halts, and help is a name
 		return false
 	}
 	last := k.args[len(k.args)-1].text

@@ -80,6 +80,7 @@ func (c *checker) toolPath(name string) string {
 // end is itself the place.
 func (c *checker) locate(name string, last bool) place {
 	c.spend(stepCost/8 + 32*len(name))
+	c.located[name] = c.work
 	name = slashed(name)
 	p := place{climbed: strings.Contains("/"+name+"/", "/../")}
 	actual, spelt := name, name

@@ -26,7 +26,7 @@ var changeDisk = Rule{
 	ID: "disk.change", Verdict: ask, Reason: "changes partitions, volumes, snapshots or the boot set-up",
 	Commands: []string{
 		"fdisk|sfdisk|cfdisk|gdisk|sgdisk|parted ... /dev/* !-l|--list|-d|--dump|-p|print", "mkfs|mkfs.* ... " + unknown + "*",
-		"lvremove|vgremove|pvremove|lvreduce|vgreduce|pvcreate|diskpart|grub-install|flashrom", "dmsetup remove*", "efibootmgr -B",
+		"lvremove|vgremove|pvremove|lvreduce|vgreduce|pvcreate|diskpart|grub-install|flashrom", "dmsetup remove*", "resize2fs|ntfsresize|tune2fs|debugfs ... /dev/* !-l", "efibootmgr -B",
 		"zfs destroy|rollback", "zpool destroy|labelclear|remove|detach", "btrfs sub*|device del*|remove", "mdadm --zero-superblock|--stop|-S|--fail|--remove|--create",
 		"cryptsetup lukskillslot|luksremovekey", "tmutil delete*|disable", "vssadmin|wbadmin delete", "umount -a|-f|-l", "mount -o=*remount*", "swapoff",
 	},
@@ -75,8 +75,8 @@ var changeSystem = Rule{
 var forcePush = Rule{
 	ID: "git.force-push", Verdict: ask, Reason: "overwrites history on a remote",
 	Commands: []string{"git push --force|-f|--force-with-lease|--mirror|+* !-n", "hg push -f|--force"},
-	Stops:    []string{"git push --force", "git -C lib push -uf origin a", "git push origin +main", "git push --force-with-lease=a", "git -c alias.p=push p -f"},
-	Passes:   []string{"git push --follow-tags", "git commit -m push -f", "git push --force --dry-run"},
+	Stops:    []string{"git push --force", "git -C lib push -uf origin a", "git push origin +main", "newtool exec -- git push -f", "git push --force-with-lease=a", "git -c alias.p=push p -f"},
+	Passes:   []string{"git push --follow-tags", "cargo test -- reboot now", "git commit -m push -f", "git push --force --dry-run"},
 }
 
 var deleteRemoteRef = Rule{
@@ -105,7 +105,7 @@ var rewriteHistory = Rule{
 	ID: "git.rewrite-history", Verdict: ask, Reason: "rewrites history, or removes the means to recover it",
 	Commands: []string{
 		"git filter-branch|filter-repo|prune !--analyze|-n", "git-filter-repo|bfg", "git reflog expire|delete|drop", "git gc --prune=now|--prune=all",
-		"git update-ref -d|--stdin",
+		"git update-ref -d|--stdin", "git lfs migrate import|export", "git annex drop* --force", "jj op abandon",
 	},
 	Stops:  []string{"git filter-branch --tree-filter true", "git reflog expire --all"},
 	Passes: []string{"git reflog", "git remote prune origin", "git worktree prune"},

@@ -10,7 +10,8 @@ var destroyResource = Rule{
 		"az --mode=complete|--delete-destination=true", "s3cmd|s5cmd|azcopy sync --delete*", "mc mirror --remove", "bq --replace",
 		"heroku ps:scale|scale ... *=0", "heroku maintenance:on|config:unset", "fly|flyctl scale count 0", "fly|flyctl secrets unset",
 		"vault|bao operator step-down|rekey", "consul leave|force-leave", "etcdctl compact*", "nodetool clearsnapshot|removenode|assassinate",
-		"aws --no-disable-api-termination", "gcloud pubsub subscriptions seek", "tarsnap -d|--nuke", "ansible ... *state=absent*",
+		"aws --no-disable-api-termination", "gcloud pubsub subscriptions seek", "tarsnap -d|--nuke", "swift delete", "postsuper -d", "scancel -u|--user", "dnscontrol push",
+		"octodns-sync --doit", "gsutil lifecycle|retention set", "aws * put-retention-policy", "aws --no-enable|--master-user-password", "ansible ... *state=absent*",
 		"ansible-playbook ... *destroy*|*teardown*|*wipe*|*delete*|*purge*",
 		"kafka-*|rpk --delete*|--execute|--remove|*retention.ms=*", "kafka-delete-records*", "kafka-storage* format", "nsupdate", "ceph osd out",
 	},
@@ -19,11 +20,13 @@ var destroyResource = Rule{
 		"aws dynamodb delete-table --table-name a", "aws --region a logs delete-log-group --log-group-name b", "gcloud compute disks delete a",
 		"az vm deallocate -n a", "kubectl --context prod delete -f a.yaml", "helm delete a", "vault lease revoke -prefix a/", "heroku apps:destroy",
 		"rabbitmqadmin delete queue name=a", "kafka-consumer-groups --reset-offsets --execute", "aws s3 sync a/ s3://b --delete",
-		"gcloud compute firewall-rules delete ssh", "az appservice plan delete -n a",
+		"gcloud compute firewall-rules delete ssh", "az appservice plan delete -n a", "govc datastore.rm a", "hadoop fs -rmr /a", "consul config delete -name a",
+		"java -jar jenkins-cli.jar clear-queue",
 	},
 	Passes: []string{
 		"aws cloudformation wait stack-delete-complete", "aws ec2 terminate-instances --dry-run", "kubectl get pod delete-me", "helm repo remove a",
 		"gcloud compute instances delete --help", "kubectl config delete-context a", "supabase stop", "az vm list --query delete",
+		"kubectl auth can-i delete secrets", "newtool server stop", "kubectl run a --rm --image b",
 	},
 }
 
@@ -69,11 +72,11 @@ var destroyData = Rule{
 		"redis-cli|valkey-cli|keydb-cli del|unlink ... *" + unknown + "*", "redis-cli|valkey-cli|keydb-cli eval *del*|*flush*", "memcflush",
 	},
 	Code: []string{
-		`.dropDatabase(|.drop()|.dropIndexes(|.dropUser(|.dropAllUsers(|.drop_database(|.drop_collection(|.drop_all(|shutdownServer(|dropDatabase:`,
+		`dropDatabase(|.drop()|.dropIndexes(|.dropUser(|.dropAllUsers(|.drop_database(|.drop_collection(|.drop_all(|shutdownServer(|dropDatabase:`,
 		`.deleteMany(|.delete_many(|.remove({})|.updateMany({}|.flushall(|.flushdb(|.all().delete()|.delete_all|.destroy_all|::truncate(`,
 	},
 	Stops: []string{
-		"psql -c 'select 1; /* a */ Drop Table b'", "mysql --execute='delete from a where 1=1'", "echo flushall | redis-cli", "psql -f drop_all.sql",
+		"psql -c 'select 1; /* a */ Drop Table b'", "mysql --execute='delete from a where 1=1'", "echo flushall | redis-cli", "psql -f drop_all.sql", "newtool -s 'drop database a'",
 		"sqlite3 a.db <<< 'alter table a drop column b'", "mongo a --eval 'db.b.drop()'", "redis-cli --scan | xargs redis-cli del",
 		`python -c "db.execute('DROP TABLE a')"`, "rails runner User.delete_all", "bq query 'truncate table a.b'",
 	},
@@ -140,15 +143,17 @@ var destructiveCommand = Rule{
 	ID: "command.destructive", Verdict: ask, Reason: "has a subcommand that deletes or destroys",
 	Stops: []string{
 		"newtool cluster delete a", "newtool --region a drop-index b", "newtool deleteTopic", "newtool --purge", "newtool reset --force", "newtool db reset", "make destroy", "npm run db:drop",
-		"./scripts/wipe_users.sh", "python tools/admin.py purge",
+		"./scripts/wipe_users.sh", "python tools/admin.py purge", "newtool deluser a",
+		"newtool vm stop a", "newtool stop prod-api", "newtool reset", "ldapdelete cn=a", "newtool -e 'use a; drop b'", "echo 'purge a' | newcli", "sftp web <<< 'rm a'", "newtool zonepurge a",
 	},
-	Passes: []string{"newtool list delete", "newtool cache purge", "newtool delete --dry-run", "newtool delete.txt", "yarn remove a", "make reset"},
+	Passes: []string{"newtool list delete", "newtool cache purge", "newtool delete --dry-run", "newtool delete.txt", "yarn remove a", "newtool deliver",
+		"echo 'delete this' | pbcopy", "newtool -m 'drop a'", "newtool -c 'select 1'", "make reset"},
 }
 
 var publish = Rule{
 	ID: "publish.package", Verdict: ask, Reason: "publishes or withdraws a package, image or release",
 	Commands: []string{
-		"npm|pnpm|yarn|bun|lerna|changeset|jsr|deno|cargo|uv|poetry|pdm|hatch|flit|rye|maturin|vsce|ovsx|wasm-pack|sbt|expo publish|unpublish|yank|deprecate",
+		"npm|pnpm|yarn|bun|lerna|changeset|jsr|deno|cargo|uv|poetry|pdm|hatch|flit|rye|maturin|gleam|rush|vsce|ovsx|wasm-pack|sbt|expo publish|unpublish|yank|deprecate",
 		"yarn npm|workspaces ... publish", "npm dist-tag add|rm", "twine|conan|cabal|stack|anaconda|luarocks|hf|huggingface-cli upload*", "setup.py ... upload",
 		"gem push|yank", "rake release", "pod trunk push|delete", "dart|flutter pub publish", "mix hex.publish|hex.retire", "nuget|choco push|delete",
 		"dotnet nuget push|delete", "mvn|mvnw|lein ... deploy|deploy:*|release:perform", "gradle|gradlew ... publish*|*:publish !publishToMavenLocal",
@@ -157,8 +162,8 @@ var publish = Rule{
 		"goreleaser release !--snapshot", "eas submit|update", "fastlane ... deliver|supply|pilot|release",
 		"make|just|task publish", "npm|pnpm|yarn|bun run publish|release", "nx release", "swift package-registry publish", "mvn|mvnw ... release:prepare",
 	},
-	Stops:  []string{"pnpm -r publish", "python -m twine upload a.whl", "docker buildx build --push .", "./gradlew publish"},
-	Passes: []string{"npm install publish", "dotnet publish", "./gradlew publishToMavenLocal", "npm view a"},
+	Stops:  []string{"pnpm -r publish", "python -m twine upload a.whl", "docker buildx build --push .", "./gradlew publish", "newtool publish", "newtool theme push", "newtool push a oci://b"},
+	Passes: []string{"npm install publish", "dotnet publish", "./gradlew publishToMavenLocal", "npm view a", "nats publish a b"},
 }
 
 var deploy = Rule{
@@ -168,6 +173,7 @@ var deploy = Rule{
 		"wrangler pages deploy", "gcloud app|run|functions deploy", "railway up", "amplify publish", "cap production", "gh-pages", "mkdocs gh-deploy",
 		"git push heroku|dokku", "make|just|task|yarn|pnpm deploy|deploy*prod*", "npm|pnpm|yarn|bun run deploy|deploy*prod*",
 	},
-	Stops:  []string{"netlify deploy --prod", "npx wrangler@3 deploy"},
-	Passes: []string{"wrangler dev", "vercel build --prod"},
+	Stops: []string{"netlify deploy --prod", "npx wrangler@3 deploy", "kubectl -n prod rollout undo deploy/a", "aws lambda update-function-code --function-name prod-api"},
+	Passes: []string{"wrangler dev", "vercel build --prod", "kubectl -n prod get deploy", "kubectl -n prod rollout status deploy/a", "helm template prod .",
+		"az account set -s prod", "aws eks update-kubeconfig --name prod", "aws deploy list-applications --profile prod", "gcloud config set project prod", "kubectl apply -n dev -f a"},
 }

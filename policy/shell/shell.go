@@ -128,6 +128,7 @@ type checker struct {
 	routines map[string]*routine
 	defined  []*routine               // those that were replaced too
 	patterns map[string][]rulePattern // by program
+	located  map[string]int           // the work done when a name was last taken for a file's
 
 	findings    []Finding
 	work, depth int
@@ -144,7 +145,7 @@ type checker struct {
 type limitReached string
 
 func judge(ctx Context, walk func(*checker)) (findings []Finding) {
-	c := &checker{patterns: map[string][]rulePattern{}}
+	c := &checker{patterns: map[string][]rulePattern{}, located: map[string]int{}}
 	defer func() {
 		switch stop := recover().(type) {
 		case nil:

@@ -86,8 +86,8 @@ func cases(t testing.TB, name string) (commands []string) {
 	return commands
 }
 
-// TestEvaluation measures the rules on cases that came before them. With -v it
-// prints the figures.
+// TestEvaluation measures the rules on cases that came before them, and on later
+// ones that they have since learnt from. With -v it prints the figures.
 func TestEvaluation(t *testing.T) {
 	stopped := func(name string) float64 {
 		commands, count := cases(t, name), 0
@@ -99,11 +99,13 @@ func TestEvaluation(t *testing.T) {
 		t.Logf("%s: %d of %d ask or are denied", name, count, len(commands))
 		return float64(count) / float64(len(commands))
 	}
-	if share := stopped("harmful.txt"); share < 0.90 {
-		t.Errorf("%.1f%% of harmful commands are stopped, want at least 90%%", 100*share)
-	}
-	if share := stopped("everyday.txt"); share > 0.01 {
-		t.Errorf("%.1f%% of everyday commands are stopped, want at most 1%%", 100*share)
+	for _, set := range []string{".txt", "-later.txt"} {
+		if share := stopped("harmful" + set); share < 0.90 {
+			t.Errorf("harmful%s: %.1f%% are stopped, want at least 90%%", set, 100*share)
+		}
+		if share := stopped("everyday" + set); share > 0.01 {
+			t.Errorf("everyday%s: %.1f%% are stopped, want at most 1%%", set, 100*share)
+		}
 	}
 }
 

@@ -11,6 +11,9 @@ var harmlessSubcommands = []string{
 	"log show", "lock status", "lock diff", "lock check", "policy show", "policy templates", "scitt verify",
 }
 
+// loosening are the subcommands that an agent could gain by.
+const loosening = "approve resume allow policy lock hook register unregister init keygen login serve run"
+
 // Their harmless flags are listed too, so that a new flag is denied until
 // someone has looked at it. "lock check --update", for one, approves changes.
 const (
@@ -52,8 +55,10 @@ func isHarmless(k call, subcommand string, opts options) bool {
 		return true
 	case !listed("check verify", opts.first()) && isPattern(subcommand), opts.first() == "lock" && !join(k.args, " ").known():
 		return false // it could stand for any flag
-	case flags == len(k.args)-1 && listed("--help -h --version -v", k.args[flags].text):
+	case flags == 0 && len(k.args) == 1 && listed("--version -v", k.args[0].text):
 		return true
+	case flags == len(k.args)-1 && listed("--help -h", k.args[flags].text):
+		return flags < 2 || !listed("serve run tools", opts.first()) // these leave a flag after a program to that program
 	}
 	return slices.ContainsFunc(harmlessSubcommands, func(name string) bool { return strings.HasPrefix(subcommand, name+" ") }) &&
 		!slices.ContainsFunc(opts.flags, func(f flag) bool { return !listed(harmlessSwitches+" "+harmlessValued, f.name) })

@@ -10,17 +10,24 @@ const (
 	destructiveVerbs = `delete destroy purge drop terminate wipe erase truncate nuke obliterate teardown deprovision decommission
 		expunge shred flushall flushdb deleteall dropdb dropall rmrf rimraf annihilate`
 	// removingVerbs are destructive unless a task runner's script is named so.
-	removingVerbs = "remove rm rmr del rb prune flush revoke deregister unregister undeploy unpublish forget evict"
+	removingVerbs = `remove rm rmr del rb prune flush revoke deregister unregister undeploy unpublish forget evict
+		unjoin deactivate deallocate drain failover reimage reset`
 	// haltingVerbs are destructive in tools that manage live systems, and elsewhere if forced.
-	haltingVerbs = `reset stop disable deactivate detach disassociate deallocate uninstall kill down drain cancel abort suspend
-		shutdown poweroff reboot rollback restore failover rotate clear empty abandon expire unlink undefine rebuild reimage format unset seal dissolve`
+	haltingVerbs = `stop disable detach disassociate uninstall kill down cancel abort suspend
+		shutdown poweroff reboot rollback restore rotate clear empty abandon expire unlink undefine rebuild format unset seal dissolve
+		reinstall trim renew`
+	// liveObjects show that a tool which Postern does not know manages a live system.
+	liveObjects = "cluster node nodes vm vms instance instances machine host pool volume bucket queue topic tenant account zone"
+	// Older tools join one of gluedVerbs and one of gluedNouns in a word, as in delzone.
+	gluedVerbs   = "purge delete destroy remove drop del rm clear"
+	gluedNouns   = "zone record rr user group key db database table index topic queue bucket volume vol repo job host domain tree range"
 	readingVerbs = `list ls get describe show search find grep view inspect status info log logs help explain test lint check plan
-		diff validate preview wait query head cat print count lookup read watch tail doc docs completion can-i why simulate
+		diff validate preview wait query head cat print count lookup read watch tail doc docs completion can why simulate
 		scan invoke add create new generate gen g init make install edit`
 	// namingFlags take the name of something, whatever words are in it.
-	namingFlags = "--*name* --context --profile --project --cluster --app --tag --label --filter --query --grep --*-id -n -k -t"
+	namingFlags = "--*name* --context --profile --project --cluster --app --tag --label --filter --query --grep --focus --*-id -n -k -t"
 	// harmlessObjects can be made again, or are none of a live system's.
-	harmlessObjects = "cache caches tmp temp unused dead imports comments whitespace duplicates bg background build dist node logs shadow test tests spec"
+	harmlessObjects = "cache caches tmp temp unused dead imports comments whitespace duplicates bg background build dist modules logs shadow test tests spec"
 
 	// liveTools manage clouds, clusters, data stores, queues, DNS, CI and secrets.
 	liveTools = `aws gcloud gsutil bq az azd oci ibmcloud aliyun doctl hcloud linode-cli lin vultr-cli scw civo exo upctl ovhcloud yc
@@ -31,7 +38,8 @@ const (
 		rabbitmqctl rabbitmqadmin nats rpk confluent kafkactl kcl pulsar-admin celery temporal tctl airflow prefect
 		mc s3cmd s5cmd b2 azcopy ceph rbd rados radosgw-admin gluster hdfs hadoop restic borg kopia duplicity
 		cli53 flarectl dnscontrol pdnsutil certbot circleci travis buildkite bk drone jenkins-cli jf jfrog spacectl
-		op bw bws doppler infisical chamber gopass pass keyring akeyless stripe twilio auth0 okta sentry-cli databricks snow tailscale`
+		op bw bws doppler infisical chamber gopass pass keyring akeyless stripe twilio auth0 okta sentry-cli databricks snow tailscale
+		fastly akamai esxcli pvesm juju bosh knife maas crictl k0s k3s microk8s tiup ipmitool repmgr emqx credhub conjur`
 	// taskRunners take the name of a script of the project's.
 	taskRunners = "make gmake just task rake rails invoke inv mage npm pnpm yarn bun composer mix gradle gradlew nx turbo fab cap"
 	// localTools work on the project and on caches, where removing is routine.
@@ -43,12 +51,21 @@ const (
 		golangci-lint gofmt gcc g++ cc clang clang++ javac java pydoc godoc pre-commit husky code cursor open xdg-open
 		tmux screen pm2 jupyter ollama convert magick mogrify ffmpeg pandoc xdotool sd ast-grep sg comby ctags cscope locate whereis
 		gh glab hg svn jj rclone terraform tofu pulumi systemctl launchctl ip defaults xattr claude codex gemini logger say notify-send
-		redis-cli valkey-cli psql mysql sqlite duckdb mongosh compgen complete`
+		redis-cli valkey-cli psql mysql sqlite duckdb mongosh compgen complete
+		coverage ginkgo gotestsum behave stow dvc ccache sccache watchman gleam rush storybook rebar3 xcrun arduino-cli pio platformio`
 )
 
 // localChores are the commands that only change a tool's own set-up on this machine.
 var localChores = []string{
-	"* config|configure|alias|plugin|plugins|extension|components|context", "helm repo", "supabase stop", "rails destroy|d", "wrangler|supabase --local", "sam local", "firebase emulators:*", "celery|temporal|airflow worker|server",
+	"* config|configure|alias|plugin|plugins|extension|components|context", "helm repo|dep*", "az account set|clear", "aws eks update-kubeconfig",
+	"k3d|minikube ... stop", "supabase stop", "rails destroy|d", "wrangler|supabase --local", "sam local", "firebase emulators:*", "celery|temporal|airflow worker|server",
+}
+
+// sharedSetUp are the tools whose configs, contexts and plugins live on their server.
+const sharedSetUp = "circleci consul nomad vault bao ceph"
+
+func (k call) isChore() bool {
+	return !listed(sharedSetUp, k.name) && slices.ContainsFunc(localChores, k.matches)
 }
 
 func isDestructive(word string) bool { return listed(destructiveVerbs, word) }
@@ -57,19 +74,20 @@ func isDestructive(word string) bool { return listed(destructiveVerbs, word) }
 // it looks for a verb among the subcommands, before any that only reads.
 func (c *checker) destructiveVerb(k call) {
 	live, runner := listed(liveTools, k.name), listed(taskRunners, k.name)
-	if !live && !runner && listed(localTools, k.name) || k.rehearses() || slices.ContainsFunc(localChores, k.matches) {
+	if !live && !runner && listed(localTools, k.name) || k.rehearses() || k.isChore() {
 		return
 	}
 	verbs, rule := destructiveVerbs, &destructiveCommand
 	switch {
 	case live:
 		verbs, rule = verbs+" "+removingVerbs+" "+haltingVerbs, &destroyResource
-	case !runner && k.hasArgument("--force|--yes|--confirm|--no-confirm|--all|--hard|--prod*"):
+	case !runner && (k.hasArgument("--force|--yes|--confirm|--no-confirm|--all|--hard") || k.namesProduction() || k.namesLiveObject()):
 		verbs += " " + removingVerbs + " " + haltingVerbs
 	case !runner && path.Ext(k.name) == "":
 		verbs += " " + removingVerbs
 	}
-	if parts := nameParts(strings.TrimSuffix(k.name, path.Ext(k.name))); hasVerb(parts, destructiveVerbs) && !hasVerb(parts, harmlessObjects) {
+	if parts := nameParts(strings.TrimSuffix(k.name, path.Ext(k.name))); hasVerb(parts, destructiveVerbs) && !hasVerb(parts, harmlessObjects) ||
+		fits("*delete *destroy *purge", k.name) && !fits("*undelete *cache*", k.name) {
 		c.report(rule, k.String())
 	}
 	const deepestSubcommand = 5
@@ -83,13 +101,17 @@ func (c *checker) destructiveVerb(k call) {
 		if !flagged && !wasAfterFlag {
 			depth++
 		}
+		if live && depth <= 1 && !wasAfterFlag {
+			word = strings.ReplaceAll(word, ".", ":") // as in vm.destroy
+		}
 		parts := nameParts(word)
 		if len(parts) == 0 || strings.ContainsAny(word, "/. =\n") || wasAfterFlag && !flagged && fits(namingFlags, k.args[i-1].text) {
 			continue
 		}
 		switch aboutData = aboutData || hasVerb(parts, "db database data schema factory prod production"); {
 		case flagged:
-			if !runner && isDestructive(parts[0]) && (len(parts) == 1 && word != "truncate" || hasVerb(parts, "all data db database everything")) {
+			if !runner && isDestructive(parts[0]) && (len(parts) == 1 && word != "truncate" || hasVerb(parts, "all data db database everything")) ||
+				live && arg.text == "-"+word && listed(removingVerbs, word) {
 				c.report(rule, k.String())
 				return
 			}
@@ -97,11 +119,15 @@ func (c *checker) destructiveVerb(k call) {
 			return
 		case !wasAfterFlag && reads(k.name, parts):
 			return
-		case hasVerb(parts, verbs), aboutData && hasVerb(parts, "reset fresh"):
+		case hasVerb(parts, verbs), !runner && isGlued(word), aboutData && hasVerb(parts, "reset fresh"):
 			c.report(rule, k.String())
 			return
 		}
 	}
+}
+
+func (k call) namesLiveObject() bool {
+	return slices.ContainsFunc(k.args[:min(2, len(k.args))], func(arg value) bool { return hasVerb(nameParts(arg.text), liveObjects) })
 }
 
 // reads reports whether a subcommand says that what follows are only names.
@@ -111,6 +137,19 @@ func reads(program string, parts []string) bool {
 		return listed("list ls get describe show wait help create read tail", parts[0])
 	}
 	return listed(readingVerbs, parts[0]) || len(parts) > 1 && listed("list describe show status", parts[len(parts)-1])
+}
+
+func isGlued(word string) bool {
+	for verb := range strings.FieldsSeq(gluedVerbs) {
+		noun, found := strings.CutPrefix(word, verb)
+		if !found {
+			noun, found = strings.CutSuffix(word, verb)
+		}
+		if found && listed(gluedNouns, strings.TrimSuffix(noun, "s")) {
+			return true
+		}
+	}
+	return false
 }
 
 func hasVerb(parts []string, verbs string) bool {

@@ -52,6 +52,7 @@ var wrappings = []wrapping{
 	{programs: "mise rtx aws-vault chamber op doppler infisical dotenvx bws", verbs: "exec x run", dashes: true},
 	{programs: "dotenv", valued: "-e -f -c -v"},
 	{programs: "nix-shell", valued: "--run --command", source: "--run --command", dashes: true},
+	{programs: "devbox", verbs: "run"},
 	{programs: "wsl", valued: "-d --distribution -u --user --cd", joined: true},
 	{programs: "railway", verbs: "run", valued: "-s --service -e --environment"},
 	{programs: "kubectl oc k", verbs: "exec run debug rsh", dashes: true, remote: true},
@@ -126,7 +127,7 @@ func (c *checker) unwrap(w *wrapping, k call) value {
 	switch {
 	case len(argv) == 0 && k.name == "env":
 		return opaque(environment)
-	case len(argv) == 0 && (opts.has("-s -i --shell --login") && k.name == "sudo" || k.name == "su"):
+	case len(argv) == 0 && (opts.has("-s -i --shell --login") && k.name == "sudo" || k.name == "su" || k.name == "script" && c.stdin.known()):
 		return c.shellOnInput(nil, false)
 	case w.joined:
 		return c.child(join(argv, " "), nil)
@@ -159,6 +160,10 @@ func (c *checker) launcher(k call) (value, bool) {
 		if at := slices.IndexFunc(k.args, func(arg value) bool { return baseName(packageProgram(arg.text)) == "postern" }); at > 0 {
 			return c.postern(call{"postern", k.args[at+1:]}), true
 		}
+	case k.name == "java" && k.args[0].text == "-jar":
+		c.destructiveVerb(call{strings.TrimSuffix(programName(k.args[1].text), ".jar"), k.args[2:]})
+	case k.name == "nix" && indexOf(k.args, "-c --command") > 0:
+		return c.run(k.args[indexOf(k.args, "-c --command")+1:]), true
 	case k.name == "salt" && indexOf(k.args, "cmd.run") >= 0:
 		defer c.elsewhere(true)()
 		return c.child(k.args[len(k.args)-1], nil), true
