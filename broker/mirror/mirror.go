@@ -17,19 +17,19 @@ const CodeMismatch = -32020
 // Headers returns those that a request needs. params are its tool's, if it calls one.
 func Headers(m *wire.Message, params []Param) http.Header {
 	header := http.Header{"Mcp-Protocol-Version": {encode(m.Version)}, "Mcp-Method": {encode(m.Method)}}
-	switch {
-	case m.Method == "tools/call":
+	switch m.Method {
+	case "tools/call":
 		for _, p := range params {
 			if text, present := spell(wire.Get(m.Arguments, p.Path...)); present {
 				header.Set("Mcp-Param-"+p.Name, encode(text))
 			}
 		}
 		fallthrough
-	case m.Method == "prompts/get":
+	case "prompts/get":
 		header.Set("Mcp-Name", encode(m.Name))
-	case m.Method == "resources/read":
+	case "resources/read":
 		header.Set("Mcp-Name", encode(wire.String(wire.Get(m.Params, "uri"))))
-	case m.Method == "tasks/get", m.Method == "tasks/update", m.Method == "tasks/cancel":
+	case "tasks/get", "tasks/update", "tasks/cancel":
 		header.Set("Mcp-Name", encode(wire.String(wire.Get(m.Params, "taskId"))))
 	}
 	return header
