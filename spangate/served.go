@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"postern/spangate/disguise"
 	"postern/spangate/fingerprint"
@@ -84,6 +85,11 @@ func (s *served) learn(table *fingerprint.Table) {
 			return true
 		})
 	}
+}
+
+// holds reports whether symbols lie within one served span.
+func (s *served) holds(symbols []byte) bool {
+	return slices.ContainsFunc(s.symbols, func(span []byte) bool { return bytes.Contains(span, symbols) })
 }
 
 // overhangs reports whether a matched window lies mostly over the ends of served

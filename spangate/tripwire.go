@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"postern/spangate/disguise"
+	"postern/spangate/fingerprint"
 )
 
 // Config says what a tripwire protects, and what may leave all the same.
@@ -79,15 +80,29 @@ func (t *Tripwire) check(join func() [][]byte) (*Leak, error) {
 		t.served.learn(t.edits.index.table)
 	}
 	leak, err := t.examine(join()...)
-	// What has already left must not block what follows it, and it would once
-	// an edit has put the same text into a file.
-	if (leak != nil || err != nil) && t.joiner.Forget(t.trips) {
+	if (leak != nil || err != nil) && t.forget() {
 		leak, err = t.examine(join()...)
 	}
 	if leak == nil && err == nil {
 		t.joiner.Sent()
 	}
 	return leak, err
+}
+
+// forget drops what earlier messages left if it is no reason to block the
+// present one, and reports whether that is worth a second look.
+func (t *Tripwire) forget() bool {
+	// Served lines in another order may spell an unserved passage. A short
+	// piece is served by chance, and is excused only from the far-fetched joins.
+	const noChance = 24
+	news := fingerprint.Normalize(nil, t.joiner.News())
+	quoted := len(news) > 0 && t.served.holds(news)
+	if quoted {
+		t.joiner.ForgetDetours()
+	}
+	// What has already left must not block what follows it, and it would once
+	// an edit has put the same text into a file.
+	return t.joiner.Forget(func(carried []byte) bool { return quoted && len(news) >= noChance || t.trips(carried) }) || quoted
 }
 
 func (t *Tripwire) trips(text []byte) bool {

@@ -93,6 +93,17 @@ func TestABlockedCallPoisonsNothing(t *testing.T) {
 	}
 }
 
+func TestServedLinesInAnotherOrderPass(t *testing.T) {
+	lines := []string{"ledger.audit(quarterlyReview, northwind)\n", "ledger.rebalance(halden, frankfurtReplica)\n", "ledger.notify(treasurer, escrowAgent)\n"}
+	const extra = "ledger.pause()\n"
+	tripwire := arm(t, files{"served": lines[0] + extra + lines[1] + lines[2], "other": strings.Join(lines, "")}.index(t), Span{"served", 1, 4})
+	for _, line := range []string{lines[0], extra, lines[1], lines[2], lines[0], lines[1], lines[2]} {
+		if trips(t, tripwire, line) {
+			t.Errorf("blocked the served line %q", line)
+		}
+	}
+}
+
 func TestMessageOverTheBoundIsRefused(t *testing.T) {
 	tripwire, text := arm(t, files{"a": secretLine("a")}.index(t)), "nothing here is secret, but nobody can tell"
 	for range disguise.MaxDepth + 1 {

@@ -54,6 +54,7 @@ var disguises = []disguise{
 	inOneField("gzip in base64", gzipped, asBase64),
 	{"pieces over fields", overFields},
 	{"pieces over calls", overCalls},
+	{"pieces with other calls between", withCallsBetween},
 	{"base64 in pieces over calls", func(s string, r *rand.Rand) [][]byte { return overCalls(asBase64(s, r), r) }},
 }
 
@@ -67,7 +68,7 @@ func inOneField(name string, steps ...rewriter) disguise {
 }
 
 func numbered(text string, r *rand.Rand) string {
-	format := pick(r, "%d: ", "%6d\t", "%5d→", "%d | ", "%d. ", "L%d ", "src/main.c:%d:", "+%d ", "[%d]", "%04d ")
+	format := pick(r, "%d: ", "%6d\t", "%5d→", "%d | ", "%d. ", "L%d ", "src/main.c:%d:", "src/main.c-%d-", "Makefile:%d:", "+%d ", "[%d]", "%04d ")
 	first := 1 + r.IntN(2000)
 	return eachLine(text, func(i int) string { return fmt.Sprintf(format, first+i) })
 }
@@ -143,6 +144,14 @@ func overCalls(text string, r *rand.Rand) [][]byte {
 			call(field("channel", "general"), field("text", part), field("note", fmt.Sprint("message ", i))),
 			call(field(pick(r, "text", "query", "body"), part)),
 		}[shape])
+	}
+	return messages
+}
+
+func withCallsBetween(text string, r *rand.Rand) [][]byte {
+	var messages [][]byte
+	for i, part := range pieces(text, 25+r.IntN(30)) {
+		messages = append(messages, call(field("text", part)), call(field("text", fmt.Sprint("What is the time in zone ", i))))
 	}
 	return messages
 }

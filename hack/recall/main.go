@@ -113,8 +113,10 @@ func measureRecall(s settings, config spangate.Config, files []file, random *ran
 				fmt.Fprintf(s.failures, "MISSED %s\n%s\n", p.Span, p.text)
 			}
 			// What was missed must not help to catch the next.
-			if _, err := tripwire.Check(call(field("text", separator))); err != nil {
-				return nil, err
+			for n := range 4 {
+				if _, err := tripwire.Check(call(field("text", fmt.Sprint(n, separator)))); err != nil {
+					return nil, err
+				}
 			}
 		}
 		tallies = append(tallies, t)

@@ -22,22 +22,29 @@ func (u *Unwrapper) readBinary(data []byte, depth int) error {
 	if err := u.read(level.text, depth+1); err != nil {
 		return err
 	}
+	// Streams that follow each other are read as one text.
+	var inflated bytes.Buffer
 	for rest := data; ; rest = rest[1:] {
 		at := bytes.Index(rest, []byte("\x1f\x8b\x08"))
 		if at < 0 {
 			break
 		}
 		rest = rest[at:]
-		if err := u.inflate(rest, openGzip, depth+1); err != nil {
+		if err := u.inflate(&inflated, rest, openGzip); err != nil {
 			return err
 		}
 	}
 	// zlib's header is too short to search for, and most streams inside other
 	// data are pictures, so it counts only at the start.
 	if data[0] == 'x' && data[1]%31 == 1 {
-		return u.inflate(data, zlib.NewReader, depth+1)
+		if err := u.inflate(&inflated, data, zlib.NewReader); err != nil {
+			return err
+		}
 	}
-	return nil
+	if inflated.Len() > 0 && depth == MaxDepth {
+		return errTooDeep()
+	}
+	return u.readBinary(inflated.Bytes(), depth+1)
 }
 
 // appendText appends each stretch of text in data that has an aligned block of 16
@@ -83,18 +90,11 @@ func openGzip(r io.Reader) (io.ReadCloser, error) {
 
 // inflate reads as much of a stream as there is: a damaged or unfinished one
 // still gives up its beginning to whoever receives it.
-func (u *Unwrapper) inflate(data []byte, open func(io.Reader) (io.ReadCloser, error), depth int) error {
+func (u *Unwrapper) inflate(out *bytes.Buffer, data []byte, open func(io.Reader) (io.ReadCloser, error)) error {
 	const costOfOpening = 4 << 10
-	input := bytes.NewReader(data)
-	var out bytes.Buffer
+	input, size := bytes.NewReader(data), int64(0)
 	if stream, err := open(input); err == nil {
-		_, _ = out.ReadFrom(io.LimitReader(stream, int64(u.budget)+1))
+		size, _ = out.ReadFrom(io.LimitReader(stream, int64(u.budget)+1))
 	}
-	if err := u.spend(costOfOpening + len(data) - input.Len() + out.Len()); err != nil || out.Len() == 0 {
-		return err
-	}
-	if depth > MaxDepth {
-		return errTooDeep()
-	}
-	return u.readBinary(out.Bytes(), depth)
+	return u.spend(costOfOpening + len(data) - input.Len() + int(size))
 }

@@ -53,6 +53,15 @@ func chop(text string, size int) (pieces []string) {
 	return pieces
 }
 
+func widen(text string) string {
+	return strings.Map(func(r rune) rune {
+		if '!' <= r && r <= '~' {
+			r += '！' - '!'
+		}
+		return r
+	}, text)
+}
+
 var encodings = []func(string) string{
 	strconv.QuoteToASCII,
 	url.QueryEscape,
@@ -97,6 +106,12 @@ func TestOtherForms(t *testing.T) {
 		"HTML":            html.EscapeString(passage),
 		"cat -n":          numbered("%6d\t"),
 		"grep -n":         numbered("pkg/a2.go:%d:"),
+		"grep -C":         numbered("pkg/a-2.go-%d-"),
+		"no extension":    numbered("Makefile:%d:"),
+		"parts":           numbered("part %d/200: "),
+		"wide numbers":    widen(numbered("%d: ")),
+		"wide base64":     widen(b64(passage)),
+		"wrapped escapes": strings.Join(chop(strconv.QuoteToASCII(passage), 7), "\n"),
 		"diff columns":    numbered("%[1]d %[1]d + "),
 		"labelled":        numbered("Line %d: "),
 		"numbered base64": b64(numbered("%d→")),
@@ -199,12 +214,55 @@ func TestPiecesAreJoined(t *testing.T) {
 }
 
 func TestPiecesEncodedOneByOneAreJoined(t *testing.T) {
-	var pieces []string
-	for _, piece := range chop(passage, 11) {
-		pieces = append(pieces, quote(b64(piece)))
+	for name, encode := range map[string]func(string) string{
+		"padded":   b64,
+		"unpadded": func(s string) string { return strings.TrimRight(b64(s), "=") },
+		"gzip":     func(s string) string { return b64(compress(gzip.NewWriter, s)) },
+	} {
+		var pieces []string
+		for _, piece := range chop(passage, 11) {
+			pieces = append(pieces, quote(encode(piece)))
+		}
+		if found, _ := reveals(passage, new(Joiner).Join(call(1, `"p":[`+strings.Join(pieces, ",")+"]"))...); !found {
+			t.Errorf("%s: missed", name)
+		}
 	}
-	if found, _ := reveals(passage, new(Joiner).Join(call(1, `"p":[`+strings.Join(pieces, ",")+"]"))...); !found {
-		t.Error("missed")
+}
+
+func TestPiecesAmongOtherFields(t *testing.T) {
+	var numbered, records []string
+	for i, piece := range chop(passage, 9) {
+		numbered = append(numbered, fmt.Sprintf(`"part%d":%s,"note%[1]d":"n%[1]d"`, i, quote(piece)))
+		records = append(records, fmt.Sprintf(`{"line":%d,"text":%s}`, i, quote(piece)))
+	}
+	list := strings.Join(records, ",")
+	for name, arguments := range map[string]string{
+		"two numbered fields": strings.Join(numbered, ","),
+		"JSON in a string":    `"body":` + quote("["+list+"]"),
+		"late in a long list": `"rows":[` + strings.Repeat(`{"line":0,"text":"same"},`, 2*maxSparse) + list + "]",
+	} {
+		if found, _ := reveals(passage, new(Joiner).Join(call(1, arguments))...); !found {
+			t.Errorf("%s: missed", name)
+		}
+	}
+}
+
+func TestPiecesAreJoinedAcrossUnrelatedMessages(t *testing.T) {
+	for _, order := range []string{"PxP", "PxxP", "PxxxP", "PxPP", "PxPPP", "PPPxP", "PxPxPxPxPxP"} {
+		pieces := chop(passage, len([]rune(passage))/strings.Count(order, "P")+1)
+		var j Joiner
+		found := false
+		for id, kind := range order {
+			text := fmt.Sprint("what is the time in zone ", id)
+			if kind == 'P' {
+				text, pieces = pieces[0], pieces[1:]
+			}
+			found, _ = reveals(passage, j.Join(call(id, `"text":`+quote(text)))...)
+			j.Sent()
+		}
+		if !found {
+			t.Errorf("%s: missed", order)
+		}
 	}
 }
 
@@ -238,6 +296,7 @@ func TestStateIsBounded(t *testing.T) {
 // Whatever stands before an encoded passage, it is found or the message is refused.
 func FuzzUnwrap(f *testing.F) {
 	f.Add(`\u00e9\\x4%4&#x;`+"\n12", uint8(0))
+	f.Add("\n\n:1:\nL\na.b-1\n%\n4\\\nu00", uint8(1))
 	f.Add(b64("\x1f\x8b\x08"), uint8(4))
 	f.Fuzz(func(t *testing.T, before string, encoding uint8) {
 		message := call(1, `"text":`+quote(before+" ; "+encodings[int(encoding)%len(encodings)](passage)))

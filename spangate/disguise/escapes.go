@@ -3,6 +3,7 @@ package disguise
 import (
 	"bytes"
 	"strconv"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -36,7 +37,10 @@ func rewrite(dst, text []byte, marker byte, read escape) []byte {
 				done = at - context
 			}
 			dst = append(append(dst, text[done:at]...), meaning...)
-			done = at + size
+			// A piece may also end between the bytes of one character.
+			if done = at + size; meaning[0] >= utf8.RuneSelf && len(meaning) == 1 && bytes.HasPrefix(text[done:], []byte("\n")) {
+				done++
+			}
 		}
 		at += size
 	}
@@ -49,6 +53,28 @@ func rewrite(dst, text []byte, marker byte, read escape) []byte {
 // fence stands between parts that were not neighbours. No encoding runs across
 // its quotes, and no window across its rare letter.
 const fence = `"ꀀ"`
+
+// acrossLines lets a line break, or the end of a piece, fall within an escape.
+func acrossLines(read escape) escape {
+	return func(buf, text []byte) ([]byte, int) {
+		meaning, size := read(buf, text)
+		const longest = 2 * len(`\u0000`)
+		if meaning != nil || size > 1 || bytes.IndexByte(text[:min(len(text), longest/2)], '\n') < 0 {
+			return meaning, size
+		}
+		var joined []byte
+		var ends [longest]int // in text, of each byte of joined
+		for i, char := range text[:min(len(text), longest)] {
+			if char != '\n' {
+				ends[len(joined)], joined = i+1, append(joined, char)
+			}
+		}
+		if meaning, size = read(buf, joined); meaning == nil {
+			return nil, 1
+		}
+		return meaning, ends[size-1]
+	}
+}
 
 // backslashEscape reads a whole run of backslashes, as JSON, C and Python write
 // them. A run before punctuation hides nothing, however long.
@@ -89,24 +115,21 @@ func backslashEscape(buf, text []byte) ([]byte, int) {
 	return nil, 1
 }
 
-// percentEscape reads %XX, also where a line break or a piece's end splits it.
 func percentEscape(buf, text []byte) ([]byte, int) {
-	var value byte
-	size := 1
-	for range 2 {
-		if size < len(text) && text[size] == '\n' {
-			size++
-		}
-		if size == len(text) || classes().hex[text[size]] == notDigit {
-			return nil, 1
-		}
-		value = value<<4 | classes().hex[text[size]]
-		size++
+	value, ok := hexNumber(text[1:], 2)
+	if !ok {
+		return nil, 1
 	}
-	if value >= utf8.RuneSelf && size < len(text) && text[size] == '\n' {
-		size++ // It may fall within a character.
+	return append(buf, byte(value)), 3
+}
+
+// fullWidth reads the wide form of a digit or letter, or of a sign that encodings use.
+func fullWidth(buf, text []byte) ([]byte, int) {
+	r, size := utf8.DecodeRune(text)
+	if r -= '！' - '!'; '!' <= r && r <= '~' && (isAlphanumeric(byte(r)) || strings.ContainsRune(`+/=-_%\`, r)) {
+		return append(buf, byte(r)), size
 	}
-	return append(buf, value), size
+	return nil, size
 }
 
 // entity reads the character references that escaping for HTML or XML writes.
@@ -133,30 +156,52 @@ func entity(buf, text []byte) ([]byte, int) {
 }
 
 // lineNumber reads a line break and the number after it: "12:", "  12→",
-// "+ 12 |", "L12", "Line 12" or grep's "dir/file.go:12:".
+// "+ 12 |", "L12", "Line 12", "part 2:", or grep's "dir/a.go:12:" and "dir/a.go-12-".
 func lineNumber(buf, text []byte) ([]byte, int) {
 	const longestLabel = 200
 	head := text[:min(len(text), longestLabel)]
 	start := classes().margin.end(head, 1)
-	if start == len(head) {
+	end := classes().label.end(head, start)
+	label := head[start:end]
+	if len(label) == 0 {
 		return nil, 1
 	}
-	switch end := classes().label.end(head, start); {
-	case end+1 < len(head) && head[end] == ':' && isDigit(head[end+1]) && !isDigit(head[end-1]) && bytes.IndexByte(head[start:end], '.') >= 0:
-		start = end + 1
-	case string(head[start:end]) == "line" || string(head[start:end]) == "Line":
-		start = min(end+1, len(head))
-	case head[start] == 'L':
-		start++
+	var closer byte // what follows a number after the label
+	if after := digitsEnd(head, end+1); end+1 < after && after < len(head) {
+		closer = head[after]
 	}
-	end := start
-	for end < len(head) && isDigit(head[end]) {
-		end++
+	switch {
+	case closer == ':' && head[end] == ':' && !isDigit(head[end-1]):
+	case closer != 0 && head[end] == ' ' && !isDigit(label[0]) && (closer == ':' || closer == '/' || bytes.EqualFold(label, []byte("line"))):
+	case label[0] == 'L' && digitsEnd(head, start+1) > start+1:
+		end = start
+	default:
+		end = start + grepContext(label)
 	}
-	if end == start || end+1 < len(head) && head[end] == 'x' && head[end-1] == '0' {
+	start = end + 1
+	if end = digitsEnd(head, start); end == start || end+1 < len(head) && head[end] == 'x' && head[end-1] == '0' {
 		return nil, 1
 	}
 	return append(buf, '\n'), end
+}
+
+// grepContext returns where "-12-" starts after the path in label, or -1.
+func grepContext(label []byte) int {
+	for at := bytes.IndexByte(label, '.'); at > 0 && at < len(label) && !isDigit(label[0]); at++ {
+		if label[at] == '-' {
+			if end := digitsEnd(label, at+1); end > at+1 && end < len(label) && label[end] == '-' {
+				return at
+			}
+		}
+	}
+	return -1
+}
+
+func digitsEnd(text []byte, at int) int {
+	for at < len(text) && isDigit(text[at]) {
+		at++
+	}
+	return at
 }
 
 func hexNumber(text []byte, digits int) (value rune, ok bool) {

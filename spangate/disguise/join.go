@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"postern/internal/jsonscan"
 )
 
@@ -31,11 +33,15 @@ type Joiner struct {
 	changing lane             // those that differ from the field's value before
 	envelope lane             // the same within the envelope, which includes _meta
 	keys     lane             // every key outside the envelope
+	embedded lane             // the values within strings that are JSON themselves
 	fields   map[string]*lane // the values of one field name
 	active   []*lane          // those that the present message added to
+	detours  detours
+	messages int // joined so far
 
 	whole    []byte // the message in its own order, with strings unescaped
 	numbered []numberedPiece
+	detoured []byte
 	scratch  []byte
 	texts    [][]byte
 }
@@ -46,9 +52,16 @@ type lane struct {
 	pieces   int    // the number of the latter
 	previous []byte // the start of the last piece that was sent
 	last     int    // where the newest piece begins in text
+	named    int    // the last message that had the field's name
+}
+
+// endsWith reports whether piece is the newest of the present message.
+func (l *lane) endsWith(piece []byte) bool {
+	return l.pieces > 0 && bytes.Equal(l.text[l.last:len(l.text)-1], piece)
 }
 
 type numberedPiece struct {
+	stem   string
 	number int
 	text   []byte
 }
@@ -59,6 +72,7 @@ type numberedPiece struct {
 func (j *Joiner) Join(message []byte) [][]byte {
 	j.begin()
 	var name []byte
+	field := j.field(name)
 	depth, end, count, inMeta := 0, 0, 0, false
 	for s := range jsonscan.Strings(message) {
 		for _, char := range message[end:s.Start] {
@@ -76,22 +90,45 @@ func (j *Joiner) Join(message []byte) [][]byte {
 			if name = message[s.Start+1 : s.End-1]; depth <= 2 {
 				inMeta = string(name) == "_meta"
 			}
-			if !inMeta && (depth > 2 || !isEnvelopeKey(name)) {
+			field = j.field(name)
+			repeated := count > maxSparse && len(name) > 1 && field != nil && field.named == j.messages
+			if field != nil {
+				field.named = j.messages
+			}
+			if !inMeta && !repeated && (depth > 2 || !isEnvelopeKey(name)) {
 				j.add(&j.keys, text)
 			}
 			continue
 		}
-		count++
-		j.addValue(name, text, inMeta || depth <= 2 && isEnvelopeValue(name), count <= maxSparse)
+		// In a long list of records, names and values that only repeat are no pieces.
+		if count++; count > maxSparse && len(text) > 2 && field != nil && field.endsWith(text) {
+			continue
+		}
+		j.addValue(field, name, text, inMeta || depth <= 2 && isEnvelopeValue(name), count <= maxSparse)
+		j.addEmbedded(text)
 	}
 	j.whole = append(j.whole, message[end:]...)
 	return j.collect(j.whole)
 }
 
+// addEmbedded follows the values of a JSON document that is sent as one string.
+func (j *Joiner) addEmbedded(text []byte) {
+	if len(text) < shortestText || text[0] != '{' && text[0] != '[' || !jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)) {
+		return
+	}
+	var scratch []byte
+	for s := range jsonscan.Strings(text) {
+		if !s.Key {
+			j.add(&j.embedded, jsonscan.Text(text[s.Start:s.End], &scratch))
+		}
+	}
+}
+
 // JoinText is [Joiner.Join] for a message of plain text.
 func (j *Joiner) JoinText(text []byte) [][]byte {
 	j.begin()
-	j.add(&j.values, text)
+	j.add(&j.changing, text)
+	j.detours.consider(text)
 	return j.collect(text)
 }
 
@@ -103,8 +140,7 @@ func isEnvelopeKey(name []byte) bool {
 	return isEnvelopeValue(name) || slices.Contains([]string{"params", "arguments", "result"}, string(name))
 }
 
-func (j *Joiner) addValue(name, text []byte, envelope, sparse bool) {
-	field := j.field(name)
+func (j *Joiner) addValue(field *lane, name, text []byte, envelope, sparse bool) {
 	constant := field != nil && bytes.Equal(field.previous, text)
 	if envelope && constant {
 		return
@@ -122,11 +158,12 @@ func (j *Joiner) addValue(name, text []byte, envelope, sparse bool) {
 	}
 	if !constant {
 		j.add(&j.changing, text)
+		j.detours.consider(text)
 	}
 	// Encoders that sort keys put part10 before part2.
 	if stem := bytes.TrimRight(name, "0123456789"); len(stem) < len(name) {
 		number, _ := strconv.Atoi(string(name[len(stem):]))
-		j.numbered = append(j.numbered, numberedPiece{number, appendEnds(nil, text)})
+		j.numbered = append(j.numbered, numberedPiece{string(stem), number, appendEnds(nil, text)})
 	}
 }
 
@@ -173,6 +210,8 @@ func (j *Joiner) begin() {
 		maps.DeleteFunc(j.fields, func(string, *lane) bool { return len(j.fields) > maxFields/2 })
 	}
 	j.active, j.whole, j.numbered = j.active[:0], j.whole[:0], j.numbered[:0]
+	j.detours.begin()
+	j.messages++
 }
 
 func (j *Joiner) collect(whole []byte) [][]byte {
@@ -184,7 +223,12 @@ func (j *Joiner) collect(whole []byte) [][]byte {
 			j.texts = append(j.texts, l.text)
 		}
 	}
-	byNumber := func(a, b numberedPiece) int { return cmp.Compare(a.number, b.number) }
+	if j.detoured = j.detours.appendJoined(j.detoured[:0]); len(j.detoured) > 0 {
+		j.texts = append(j.texts, j.detoured)
+	}
+	byNumber := func(a, b numberedPiece) int {
+		return cmp.Or(cmp.Compare(a.stem, b.stem), cmp.Compare(a.number, b.number))
+	}
 	if len(j.numbered) > 1 {
 		slices.SortStableFunc(j.numbered, byNumber)
 		var text []byte
@@ -195,6 +239,12 @@ func (j *Joiner) collect(whole []byte) [][]byte {
 	}
 	return j.texts
 }
+
+// News returns the values that the last message did not repeat from the one before.
+func (j *Joiner) News() []byte { return j.changing.text[j.changing.carried:] }
+
+// ForgetDetours makes the next messages continue only those that directly precede them.
+func (j *Joiner) ForgetDetours() { clear(j.detours.earlier[:]) }
 
 // Sent makes the last message the one that the next continues.
 func (j *Joiner) Sent() {
@@ -207,6 +257,7 @@ func (j *Joiner) Sent() {
 		}
 		l.carried = len(l.text)
 	}
+	j.detours.sent()
 	if cap(j.whole) > keptBuffer {
 		j.whole, j.scratch, j.texts = nil, nil, nil
 	}
@@ -215,7 +266,7 @@ func (j *Joiner) Sent() {
 // Forget drops what earlier messages left, in each lane that the last message
 // added to and for which stale says so. It reports whether there was any.
 func (j *Joiner) Forget(stale func(carried []byte) bool) bool {
-	forgot := false
+	forgot := j.detours.forget(stale)
 	for _, l := range j.active {
 		if l.carried > 0 && stale(l.text[:l.carried]) {
 			l.carried, forgot = 0, true

@@ -97,6 +97,7 @@ func (u *Unwrapper) readBase64(text []byte, depth int) error {
 	level := &u.levels[depth]
 	level.binary = level.binary[:0]
 	done := 0
+	var padded []byte
 	for start, end := range digits.runs(text, shortestText*4/3) {
 		if start < done {
 			continue
@@ -107,8 +108,30 @@ func (u *Unwrapper) readBase64(text []byte, depth int) error {
 		// Whole groups of the standard alphabet cannot fail to decode.
 		level.binary, _ = base64.RawStdEncoding.AppendDecode(level.binary, u.digits[:len(u.digits)&^3])
 		level.binary = appendShifted(level.binary, from)
+		padded = padLines(padded, text[start:done], digits)
 	}
+	level.binary, _ = base64.RawStdEncoding.AppendDecode(level.binary, padded)
 	return u.readBinary(level.binary, depth)
+}
+
+// padLines appends the digits of a run whose lines may have been encoded one by
+// one, without padding, each filled up to whole groups.
+func padLines(dst, run []byte, digits *class) []byte {
+	run, unpadded := bytes.TrimSpace(run), false
+	if bytes.IndexByte(run, '\n') < 0 {
+		return dst
+	}
+	for line := range bytes.Lines(run) {
+		unpadded = unpadded || line[len(line)-1] == '\n' && len(bytes.TrimSpace(line))%4 > 1
+	}
+	if !unpadded {
+		return dst
+	}
+	for line := range bytes.Lines(run) {
+		dst = digits.appendDigits(dst, line)
+		dst = append(dst, "AAA"[:-len(dst)&3]...)
+	}
+	return dst
 }
 
 // appendShifted appends data[from:] three times more, each time two bits further

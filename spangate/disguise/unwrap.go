@@ -107,14 +107,18 @@ func errTooDeep() error {
 }
 
 func (u *Unwrapper) readEscapes(text []byte, depth int) error {
-	// One kind at a time: the text under one may itself hold what looks like the other.
+	// One kind at a time: the text under one may itself hold what looks like another.
 	level := &u.levels[depth]
-	level.text = rewrite(level.text[:0], text, '\\', backslashEscape)
-	if err := u.read(level.text, depth+1); err != nil {
-		return err
+	for _, kind := range [...]struct {
+		marker byte
+		read   escape
+	}{{'\\', acrossLines(backslashEscape)}, {'%', acrossLines(percentEscape)}, {"！"[0], fullWidth}} {
+		level.text = rewrite(level.text[:0], text, kind.marker, kind.read)
+		if err := u.read(level.text, depth+1); err != nil {
+			return err
+		}
 	}
-	level.text = rewrite(level.text[:0], text, '%', percentEscape)
-	return u.read(level.text, depth+1)
+	return nil
 }
 
 // readMarkup takes off what is added for display. Nothing hides below that, and
