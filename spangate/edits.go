@@ -12,14 +12,14 @@ import (
 // edits follows the files that change during a session, beside the index that
 // it began with. Text that is deleted meanwhile stays protected.
 //
-// It looks when a message is about to be checked, not on a timer: an idle
-// session costs nothing, and no message can slip ahead of a look that is due.
+// No message can slip ahead of a look that is due: it waits for that look.
 type edits struct {
 	base   *Index
 	reader fileReader
 	files  map[string]edit
 	index  *Index // of files; nil while there are none
 	due    time.Time
+	cost   time.Duration // of the last look
 }
 
 type edit struct {
@@ -28,25 +28,62 @@ type edit struct {
 }
 
 func newEdits(base *Index) *edits {
-	return &edits{base: base, reader: fileReader{root: base.tree.root}, files: map[string]edit{}, due: time.Now().Add(minPause)}
+	return &edits{base: base, reader: fileReader{root: base.tree.root}, files: map[string]edit{}, due: time.Now().Add(minPause), cost: minPause / 10}
 }
 
-// Looks take at most a tenth of the time, unless that would make them too rare.
+// Looks take a small share of the time, unless that would make them too rare.
 const (
-	minPause = time.Second
-	maxPause = 5 * time.Second
+	minPause     = time.Second
+	maxPause     = 5 * time.Second
+	pausePerFile = 150 * time.Microsecond
 )
 
-// look reads what has changed, if that is due, and reports whether e.index is new.
-func (e *edits) look() (bool, error) {
-	start := time.Now()
-	if start.Before(e.due) {
-		return false, nil
+// look brings the tripwire up to date, if that is due.
+func (t *Tripwire) look() error {
+	t.used = time.Now()
+	const manyFiles = 1000 // whose look would be felt in a call
+	if len(t.index.files) > manyFiles && !t.lookingAhead {
+		t.lookingAhead = true
+		go t.lookAhead(t.index.tree)
 	}
-	entries, _, err := e.base.tree.walk()
+	if t.used.Before(t.edits.due) {
+		return nil
+	}
+	entries, _, err := t.index.tree.walk()
 	if err != nil {
-		return false, fmt.Errorf("the tripwire cannot follow edits: %w", err)
+		return fmt.Errorf("the tripwire cannot follow edits: %w", err)
 	}
+	t.learn(entries, t.used)
+	return nil
+}
+
+// lookAhead looks shortly before each look is due, so that no message has to
+// wait. It ends after a minute without messages: an idle session costs nothing.
+func (t *Tripwire) lookAhead(files tree) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for t.index != nil && time.Since(t.used) < time.Minute {
+		pause := max(time.Until(t.edits.due)-4*t.edits.cost, minPause/2)
+		t.mu.Unlock()
+		time.Sleep(pause)
+		start := time.Now()
+		entries, _, err := files.walk()
+		t.mu.Lock()
+		if err == nil && t.index != nil { // An error is for the look that is due to report.
+			t.learn(entries, start)
+		}
+	}
+	t.lookingAhead = false
+}
+
+func (t *Tripwire) learn(entries []entry, listed time.Time) {
+	if t.edits.read(entries, listed) {
+		t.served.learn(t.edits.index.table)
+	}
+}
+
+// read takes in the files that have changed, and reports whether e.index is new.
+func (e *edits) read(entries []entry, listed time.Time) bool {
 	changed := false
 	for _, now := range entries {
 		known := e.base.file(now.path)
@@ -66,8 +103,9 @@ func (e *edits) look() (bool, error) {
 	if changed {
 		e.reindex()
 	}
-	e.due = time.Now().Add(min(max(10*time.Since(start), minPause), maxPause))
-	return changed, nil
+	e.cost = time.Since(listed)
+	e.due = time.Now().Add(min(max(10*e.cost, time.Duration(len(entries))*pausePerFile, minPause), maxPause))
+	return changed
 }
 
 // withEarlier adds the windows of a file's earlier versions that it has lost.

@@ -3,6 +3,7 @@ package spangate
 import (
 	"errors"
 	"sync"
+	"time"
 
 	"postern/spangate/disguise"
 	"postern/spangate/fingerprint"
@@ -29,6 +30,9 @@ type Tripwire struct {
 	served    *served
 	joiner    disguise.Joiner
 	unwrapper disguise.Unwrapper
+
+	used         time.Time // when the last message came
+	lookingAhead bool
 }
 
 // Arm opens an index, refreshing it if it is stale, and reads the served spans.
@@ -74,10 +78,8 @@ func (t *Tripwire) check(join func() [][]byte) (*Leak, error) {
 	if err := t.index.intact(); err != nil {
 		return nil, err
 	}
-	if changed, err := t.edits.look(); err != nil {
+	if err := t.look(); err != nil {
 		return nil, err
-	} else if changed {
-		t.served.learn(t.edits.index.table)
 	}
 	leak, err := t.examine(join()...)
 	if (leak != nil || err != nil) && t.forget() {

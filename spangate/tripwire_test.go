@@ -149,6 +149,30 @@ func TestEditsDuringASessionArePickedUp(t *testing.T) {
 	}
 }
 
+func TestALargeRepositoryIsWatchedBetweenMessages(t *testing.T) {
+	repo := files{}
+	for i := range 1001 {
+		repo[fmt.Sprint(i)] = ""
+	}
+	options := repo.index(t)
+	tripwire := arm(t, options)
+	trips(t, tripwire, "hello")
+	files{"new": secretLine("new")}.write(t, options.Root)
+	seen := func() bool {
+		tripwire.mu.Lock()
+		defer tripwire.mu.Unlock()
+		return tripwire.edits.index != nil
+	}
+	for deadline := time.Now().Add(30 * time.Second); !seen(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the edit was left for the next message to find")
+		}
+	}
+	if !trips(t, tripwire, secretLine("new")) {
+		t.Error("missed the new file")
+	}
+}
+
 func TestTripwireFailsClosed(t *testing.T) {
 	for name, harm := range map[string]func(Options, *Tripwire) error{
 		"root removed":      func(o Options, t *Tripwire) error { lookNow(t); return os.RemoveAll(o.Root) },
