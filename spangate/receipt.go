@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
+	"path/filepath"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -84,14 +86,14 @@ func (r *Receipt) signed() []byte {
 }
 
 // ReadReceipt reads a receipt or a proof, and does not verify it.
-func ReadReceipt(path string) (*Receipt, error) {
-	data, err := textfile.Read(path, MaxReceiptSize)
+func ReadReceipt(name string) (*Receipt, error) {
+	data, err := textfile.Read(name, MaxReceiptSize)
 	if err != nil {
 		return nil, err
 	}
 	r, err := parseReceipt(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s %w", path, err)
+		return nil, fmt.Errorf("%s %w", name, err)
 	}
 	return r, nil
 }
@@ -144,6 +146,7 @@ func (r *Receipt) Prove(lines Span) (*Receipt, error) {
 	if r.Proof != nil {
 		return nil, errors.New("this is a proof already; make another from the receipt")
 	}
+	lines.Path = path.Clean(filepath.ToSlash(lines.Path))
 	index := slices.IndexFunc(r.Spans, func(l Leaf) bool { return l.Path == lines.Path && l.Start <= lines.Start && lines.End <= l.End })
 	if index < 0 {
 		return nil, fmt.Errorf("no span of the receipt contains %s", lines)

@@ -35,7 +35,7 @@ func TestFrozenReceipt(t *testing.T) {
 
 func TestEveryEditOfAReceiptOrProofFails(t *testing.T) {
 	_, key := testKey(1)
-	proof := must(json.Marshal(must(must(parseReceipt([]byte(frozenReceipt))).Prove(Span{"a.go", 2, 2}))))
+	proof := must(json.Marshal(must(must(parseReceipt([]byte(frozenReceipt))).Prove(Span{"./a.go", 2, 2}))))
 	for _, good := range [][]byte{[]byte(frozenReceipt), proof} {
 		must(0, must(parseReceipt(good)).Verify(key))
 		for i := range good {

@@ -33,12 +33,12 @@ lets through only the tools you name, and records every call in a signed log.`,
 		if err != nil {
 			return err
 		}
-		if config.Tripwire, err = flags.tripwire.arm(); err != nil {
+		if config.Tripwire, err = flags.tripwire.Arm(); err != nil {
 			return err
 		}
 		if config.Tripwire != nil {
 			defer config.Tripwire.Close()
-			index, err := filepath.Abs(flags.tripwire.index)
+			index, err := filepath.Abs(flags.tripwire.Index)
 			if err != nil {
 				return err
 			}

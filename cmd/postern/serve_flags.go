@@ -9,6 +9,7 @@ import (
 
 	"postern/broker"
 	"postern/broker/launch"
+	"postern/cmd/internal/tripflags"
 	"postern/internal/cli"
 )
 
@@ -61,7 +62,7 @@ func (f *serverFlags) localConfig(argv []string) (launch.Config, error) {
 // serveFlags add what is allowed in a session.
 type serveFlags struct {
 	serverFlags
-	tripwire *tripwireFlags
+	tripwire *tripflags.Flags
 }
 
 func addServeFlags(cmd *cobra.Command) *serveFlags {
@@ -75,7 +76,7 @@ func addServeFlags(cmd *cobra.Command) *serveFlags {
 	f.add(cmd)
 	flags.StringVar(&f.given.Lock, "lock", "", "`FILE` of pinned tool definitions (default: in the state folder)")
 	flags.DurationVar(&f.given.Grace, "grace", broker.DefaultGrace, "how long to wait for the next answer once the client has closed stdin")
-	f.tripwire = addTripwireFlags(cmd)
+	f.tripwire = tripflags.Add(cmd)
 	return f
 }
 
