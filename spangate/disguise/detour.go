@@ -48,13 +48,12 @@ func (d *detours) appendText(dst []byte, omit uint16) []byte {
 	return dst
 }
 
-// appendJoined appends each way in which the present piece may continue earlier ones.
-func (d *detours) appendJoined(dst []byte) []byte {
+// appendJoined appends each way in which piece may continue earlier ones.
+func (d *detours) appendJoined(dst, piece []byte) []byte {
 	for _, omit := range omissions {
-		if before := len(dst); d.size > 0 {
-			if dst = d.appendText(dst, omit); len(dst) > before {
-				dst = append(append(dst, d.present[:min(len(d.present), context)]...), fence...)
-			}
+		before := len(dst)
+		if dst = d.appendText(dst, omit); len(dst) > before {
+			dst = append(append(dst, piece[:min(len(piece), context)]...), fence...)
 		}
 	}
 	return dst
@@ -69,7 +68,7 @@ func (d *detours) sent() {
 
 // forget drops the earlier pieces if they are stale without the present one.
 func (d *detours) forget(stale func([]byte) bool) bool {
-	if !slices.ContainsFunc(omissions[:], func(omit uint16) bool { return stale(d.appendText(nil, omit)) }) {
+	if !stale(d.appendJoined(nil, nil)) {
 		return false
 	}
 	clear(d.earlier[:])

@@ -223,7 +223,8 @@ func (j *Joiner) collect(whole []byte) [][]byte {
 			j.texts = append(j.texts, l.text)
 		}
 	}
-	if j.detoured = j.detours.appendJoined(j.detoured[:0]); len(j.detoured) > 0 {
+	if len(j.detours.present) > 0 {
+		j.detoured = j.detours.appendJoined(j.detoured[:0], j.detours.present)
 		j.texts = append(j.texts, j.detoured)
 	}
 	byNumber := func(a, b numberedPiece) int {
