@@ -20,10 +20,9 @@ const (
 // longestWord bounds the words of the lists.
 const longestWord = 32
 
-func (c *Cutter) isVaried(start, end int) bool {
-	const fewestDifferent = 4
+func isVaried(symbols []byte, fewestDifferent int) bool {
 	var seen uint64
-	for _, symbol := range c.symbols[start:end] {
+	for _, symbol := range symbols {
 		if seen |= 1 << (symbol & 63); bits.OnesCount64(seen) >= fewestDifferent {
 			return true
 		}

@@ -47,11 +47,11 @@ type line struct {
 // lines. name is the file's path, with slashes.
 func (c *Cutter) Cut(name string, text []byte) (windows []Window, lines int) {
 	c.read(text)
+	c.secrets = holdsSecrets(name)
 	c.markLicences(name)
 	c.markImports(text)
 	c.windows = c.windows[:0]
 	clear(c.recent[:])
-	c.secrets = holdsSecrets(name)
 	for i := range len(c.lines) - 1 {
 		this, next := c.lines[i], c.lines[i+1]
 		if this.symbol == next.symbol {
@@ -215,7 +215,7 @@ func (c *Cutter) add(i, start, end, own int) bool {
 		}
 		last++
 	}
-	if !c.isVaried(start, end) || !c.secrets && c.isBanner(start, end) || !c.hasOwn(i, start, end, own) {
+	if !isVaried(c.symbols[start:end], 4) || !c.secrets && c.isBanner(start, end) || !c.hasOwn(i, start, end, own) {
 		return false
 	}
 	w, ok := newWindow(&c.hashes, c.symbols[start:end], i+1, last-i)

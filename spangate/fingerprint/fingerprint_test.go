@@ -114,6 +114,7 @@ func TestWhatAnyProjectHoldsIsNotProtected(t *testing.T) {
 		"B.java":      "import static org.junit.jupiter.api.Assertions.assertThrowsExactlyOnce;\n",
 		"b.rs":        "fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {\n",
 		"banner.ts":   "////////////////////// ReconciliationHandlerInterface //////////////////////",
+		"deps.txt":    "< encoding/json/internal/jsonflags, encoding/json/internal/jsonopts, net/textproto;\n",
 		"zeros.c":     strings.Repeat("0x00, ", 40),
 	} {
 		if finds(tableOf(name, text), text) {
@@ -133,6 +134,16 @@ func TestWhatOnlyLooksPublicIsProtected(t *testing.T) {
 	} {
 		if !finds(tableOf(c.name, c.text), c.private) {
 			t.Errorf("%s is not protected:\n%s", c.name, c.text)
+		}
+	}
+}
+
+func TestPaddingMatchesNothing(t *testing.T) {
+	padding := strings.Repeat("A", 70)
+	table := tableOf("a.txt", "nBuf"+padding+"\nqzk"+padding+"\nwxyz"+padding)
+	for i := range 20_000 {
+		if message := fmt.Sprintf("%x%s", i, padding); finds(table, message) {
+			t.Fatalf("found %s", message)
 		}
 	}
 }

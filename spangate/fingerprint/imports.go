@@ -10,6 +10,7 @@ func (c *Cutter) markImports(text []byte) {
 	for i := range len(c.lines) - 1 {
 		row := bytes.TrimSpace(text[c.lines[i].offset:c.lines[i+1].offset])
 		if open == 0 && !startsImport(row) {
+			c.lines[i].public = c.lines[i].public || !c.secrets && listsPackages(row)
 			continue
 		}
 		row, comment := cutComment(row)
@@ -55,6 +56,24 @@ func startsImport(row []byte) bool {
 		return bytes.Contains(rest, []byte("= require("))
 	}
 	return false
+}
+
+// listsPackages recognizes a line of nothing but paths such as "net/http", as
+// in a table of dependencies. Its windows would block the imports of those packages.
+func listsPackages(row []byte) bool {
+	const longestPath = 50
+	if row = bytes.Trim(row, "<>*- "); len(row) == 0 || bytes.IndexByte(row, '/') < 1 {
+		return false
+	}
+	for field := range bytes.FieldsSeq(row) {
+		field = bytes.Trim(field, `"',;`)
+		slash := bytes.LastIndexByte(field, '/')
+		if slash < 1 || field[0] == '/' || len(field) > longestPath || bytes.IndexByte(field[slash:], '.') >= 0 ||
+			len(bytes.TrimLeft(field, "abcdefghijklmnopqrstuvwxyz0123456789_./")) > 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // isNameList reports whether no two names stand side by side as words do in a

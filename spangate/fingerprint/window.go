@@ -35,7 +35,7 @@ func (w Window) Sum() uint64 { return w.key>>8 ^ uint64(w.prefix)<<32 }
 // MoreLines is how many lines the window touches after its first.
 func (w Window) MoreLines() int { return int(uint8(w.key)) }
 
-// newWindow fails for the rare run that has no anchor near its start.
+// newWindow fails for the rare run that has no anchor near its start, or filler for a core.
 func newWindow(scratch *batch, symbols []byte, line, moreLines int) (Window, bool) {
 	head := 0
 	for ; !isAnchor(symbols[head:]); head++ {
@@ -43,8 +43,12 @@ func newWindow(scratch *batch, symbols []byte, line, moreLines int) (Window, boo
 			return Window{}, false
 		}
 	}
-	cores := hashCores(scratch, symbols[head:])
 	tail := (len(symbols) - head) % coreStep
+	// Only ten bits vouch for the head and the tail, too few beside a core that any padding matches.
+	if !isVaried(symbols[head:len(symbols)-tail], 3) {
+		return Window{}, false
+	}
+	cores := hashCores(scratch, symbols[head:])
 	key := cores[len(cores)-1]>>24<<24 | hashEnds(symbols)<<14 | uint64(head<<10|tail<<8|min(moreLines, 0xff))
 	return Window{key, uint32(cores[0] >> 32), uint32(line)}, true
 }
