@@ -15,8 +15,6 @@ import (
 	"postern/policy"
 )
 
-func init() { commands = append(commands, newAllow) }
-
 func newAllow() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "allow NAME GRANTS…",

@@ -15,8 +15,6 @@ import (
 	"postern/policy/approval"
 )
 
-func init() { commands = append(commands, newApprove) }
-
 func newApprove() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "approve [ID...]",

@@ -16,8 +16,6 @@ import (
 	"postern/policy/shell"
 )
 
-func init() { commands = append(commands, newCheck) }
-
 func newCheck() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "check 'SHELL COMMAND'",

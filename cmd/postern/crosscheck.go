@@ -10,8 +10,6 @@ import (
 	"postern/internal/cli"
 )
 
-func init() { commands = append(commands, newCrosscheck) }
-
 func newCrosscheck() *cobra.Command {
 	cmd := helperCommand("crosscheck", groupAgent, "Have a second provider check a model's claim", report.Unavailable.ExitCode())
 	cmd.Example = `  git diff --cached | postern crosscheck verify --from openai:MODEL --to anthropic:MODEL --claim "This closes the race"`

@@ -14,8 +14,6 @@ import (
 	"postern/isolate"
 )
 
-func init() { commands = append(commands, newDemo) }
-
 func newDemo() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "demo",

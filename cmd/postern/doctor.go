@@ -14,8 +14,6 @@ import (
 	"postern/packaging/apparmor"
 )
 
-func init() { commands = append(commands, newDoctor) }
-
 // checkup is one line of the doctor's report.
 type checkup struct {
 	Check  string `json:"check"`
@@ -29,8 +27,8 @@ const (
 	checkupFailed = "failed"
 )
 
-// doctorChecks holds every check. Any file may add its own.
-var doctorChecks = []func() []checkup{checkSandbox, checkState, checkOptionalParts}
+// doctorChecks holds every check.
+var doctorChecks = []func() []checkup{checkSandbox, checkState, checkOptionalParts, checkGateway}
 
 func newDoctor() *cobra.Command {
 	cmd := &cobra.Command{

@@ -9,11 +9,6 @@ import (
 	"postern/broker/gateway/settings"
 )
 
-func init() {
-	commands = append(commands, newGateway)
-	doctorChecks = append(doctorChecks, checkGateway)
-}
-
 func newGateway() *cobra.Command {
 	return helperCommand("gateway", groupServers, "Serve many agents and servers on one authenticated HTTP endpoint", 1)
 }

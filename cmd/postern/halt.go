@@ -10,8 +10,6 @@ import (
 	"postern/policy/gate"
 )
 
-func init() { commands = append(commands, newHalt, newResume) }
-
 func newHalt() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "halt [REASON]",

@@ -11,8 +11,6 @@ import (
 	"postern/internal/cli"
 )
 
-func init() { commands = append(commands, newHook) }
-
 // exitBlock, with a reason on stderr, makes each of the agents block the call.
 const exitBlock = 2
 

@@ -16,8 +16,6 @@ import (
 	"postern/spangate"
 )
 
-func init() { commands = append(commands, newIndex) }
-
 func newIndex() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "index --out FILE DIR",

@@ -14,8 +14,6 @@ import (
 	"postern/internal/termtext"
 )
 
-func init() { commands = append(commands, newInit) }
-
 func newInit() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init",

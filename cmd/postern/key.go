@@ -12,8 +12,6 @@ import (
 	"postern/internal/state"
 )
 
-func init() { commands = append(commands, newKey) }
-
 func newKey() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "key",

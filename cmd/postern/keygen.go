@@ -11,8 +11,6 @@ import (
 	"postern/internal/cli"
 )
 
-func init() { commands = append(commands, newKeygen) }
-
 func newKeygen() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "keygen",

@@ -18,8 +18,6 @@ import (
 	"postern/policy/lock"
 )
 
-func init() { commands = append(commands, newLock) }
-
 func newLock() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "lock",

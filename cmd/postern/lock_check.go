@@ -38,7 +38,7 @@ func newLockCheck() *cobra.Command {
 	cmd.Flags().Var(&mode, "isolate", "on, required or off; what the config says of this is ignored")
 	cmd.Flags().Lookup("isolate").NoOptDefVal = "on"
 	runLockCheck(cmd, config, lock.Store.Approve, func(store lock.Store) ([]lock.Review, error) {
-		ctx, stop := untilSignal(cmd.Context())
+		ctx, stop := cli.UntilSignal(cmd.Context())
 		defer stop()
 		return reviewConfig(ctx, store, *config, mode)
 	})

@@ -2,8 +2,6 @@ package main
 
 import "github.com/spf13/cobra"
 
-func init() { commands = append(commands, newLog) }
-
 func newLog() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "log",

@@ -66,7 +66,7 @@ Filters combine, and each can be repeated to allow more values.`,
 
 // followLogs shows all but the older logs until the user stops it.
 func followLogs(cmd *cobra.Command, args []string, logs *logFlags, older []string, trust *trustFlags, filter report.Filter, sink report.Sink) error {
-	ctx, stop := untilSignal(cmd.Context())
+	ctx, stop := cli.UntilSignal(cmd.Context())
 	defer stop()
 	slices.Sort(older)
 	list := func() ([]string, error) {

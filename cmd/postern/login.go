@@ -22,8 +22,6 @@ import (
 	"postern/internal/termtext"
 )
 
-func init() { commands = append(commands, newLogin) }
-
 func newLogin() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "login (URL | NAME)",

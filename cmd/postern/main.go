@@ -26,10 +26,17 @@ func main() {
 	if len(os.Args) > 1 && (os.Args[1] == "serve" || os.Args[1] == "run") && slices.Contains(os.Args, "--") {
 		isolate.Preheat() // the kernel makes the namespaces while flags and policy are read
 	}
-	os.Exit(cli.Run(newRoot()))
+	// Every server start and hook call comes through here, so only the command
+	// that is asked for is built.
+	needed := commands
+	if i := slices.IndexFunc(commands, func(c command) bool { return len(os.Args) > 1 && c.name == os.Args[1] }); i >= 0 {
+		needed = commands[i : i+1]
+	}
+	os.Exit(cli.Run(newRoot(needed)))
 }
 
-func newRoot() *cobra.Command {
+func newRoot(commands []command) *cobra.Command {
+	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:     "postern",
 		Short:   "A gate between an AI agent and its tools",
@@ -44,11 +51,49 @@ func newRoot() *cobra.Command {
 		&cobra.Group{ID: groupAgent, Title: "Guard the agent itself:"},
 		&cobra.Group{ID: groupEvidence, Title: "Read and check the evidence:"},
 	)
-	for _, build := range commands {
-		root.AddCommand(build())
+	for _, c := range commands {
+		root.AddCommand(c.build())
 	}
 	return root
 }
 
-// commands holds the constructor of every top-level command. Each file adds its own.
-var commands []func() *cobra.Command
+type command struct {
+	name  string
+	build func() *cobra.Command
+}
+
+// commands are in the order that help shows.
+var commands = []command{
+	{"demo", newDemo},
+	{"init", newInit},
+	{"status", newStatus},
+	{"doctor", newDoctor},
+	{"serve", newServe},
+	{"register", newRegister},
+	{"unregister", newUnregister},
+	{"tools", newTools},
+	{"allow", newAllow},
+	{"run", newRun},
+	{"login", newLogin},
+	{"gateway", newGateway},
+	{"policy", newPolicy},
+	{"approve", newApprove},
+	{"halt", newHalt},
+	{"resume", newResume},
+	{"lock", newLock},
+	{"scan", newScan},
+	{"index", newIndex},
+	{"select", newSelect},
+	{"receipt", newReceipt},
+	{"check", newCheck},
+	{"hook", newHook},
+	{"crosscheck", newCrosscheck},
+	{"log", newLog},
+	{"verify", newVerify},
+	{"keygen", newKeygen},
+	{"key", newKey},
+	{"witness", newWitness},
+	{"scitt", newScitt},
+	{"reconcile", newReconcile},
+	{"version", newVersion},
+}

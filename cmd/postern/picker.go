@@ -84,7 +84,7 @@ func (p *picker) survey(e register.Entry, grants register.Flags) ([][]byte, erro
 	if err != nil {
 		return nil, err
 	}
-	ctx, stop := untilSignal(p.ctx)
+	ctx, stop := cli.UntilSignal(p.ctx)
 	defer stop()
 	_, catalog, err := launch.Survey(ctx, config)
 	switch {

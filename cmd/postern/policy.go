@@ -19,8 +19,6 @@ import (
 	"postern/policy"
 )
 
-func init() { commands = append(commands, newPolicy) }
-
 func newPolicy() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "policy",

@@ -16,8 +16,6 @@ import (
 	"postern/spangate"
 )
 
-func init() { commands = append(commands, newReceipt) }
-
 func newReceipt() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "receipt --file FILE",

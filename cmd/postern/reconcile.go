@@ -20,8 +20,6 @@ import (
 	"postern/internal/termtext"
 )
 
-func init() { commands = append(commands, newReconcile) }
-
 func newReconcile() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "reconcile --statement FILE [LOG | DIR]",

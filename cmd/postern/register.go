@@ -14,8 +14,6 @@ import (
 	"postern/internal/state"
 )
 
-func init() { commands = append(commands, newRegister) }
-
 const nameTheTools = "say which tools to allow with --allow-tool GLOB or --ask-tool GLOB ('*' is all), and what the server may reach\n" +
 	"with --allow-read DIR, --allow-write DIR and --allow-host HOST. 'postern tools -- COMMAND' lists the tools;\n" +
 	"in a terminal, register lets you pick from them."

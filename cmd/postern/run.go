@@ -15,8 +15,6 @@ import (
 	"postern/isolate"
 )
 
-func init() { commands = append(commands, newRun) }
-
 func newRun() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "run [flags] -- COMMAND…",
@@ -36,7 +34,7 @@ it could not be started. With --name it has that server's home and saved grants.
 		if err != nil {
 			return err
 		}
-		ctx, stop := untilSignal(cmd.Context())
+		ctx, stop := cli.UntilSignal(cmd.Context())
 		defer stop()
 		// The command has a session of its own, so the terminal's signals reach it only this way.
 		signals := make(chan os.Signal, 4)

@@ -15,8 +15,6 @@ import (
 	"postern/policy/scan"
 )
 
-func init() { commands = append(commands, newScan) }
-
 func newScan() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "scan (--config FILE | --discover | --tools FILE)",

@@ -164,7 +164,7 @@ func scanServer(e register.Entry) (scan.Server, error) {
 // surveyForScan lists the tools of the entries that are switched on.
 func surveyForScan(ctx context.Context, entries []register.Entry) (catalogs []scan.Catalog, silent []scan.Finding) {
 	const atOnce, patience = 4, 2 * time.Minute
-	ctx, stop := untilSignal(ctx)
+	ctx, stop := cli.UntilSignal(ctx)
 	defer stop()
 	entries = slices.DeleteFunc(slices.Clone(entries), func(e register.Entry) bool { return e.Disabled || e.Argv == nil && e.URL == "" })
 	results, errs := make([]scan.Catalog, len(entries)), make([]error, len(entries))

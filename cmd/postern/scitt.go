@@ -20,8 +20,6 @@ import (
 	"postern/internal/textfile"
 )
 
-func init() { commands = append(commands, newScitt) }
-
 func newScitt() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "scitt",

@@ -15,8 +15,6 @@ import (
 	"postern/spangate"
 )
 
-func init() { commands = append(commands, newSelect) }
-
 type selectFlags struct {
 	index, root, receipt string
 	anchors              []string

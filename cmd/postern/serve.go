@@ -14,8 +14,6 @@ import (
 	"postern/internal/resident"
 )
 
-func init() { commands = append(commands, newServe) }
-
 func newServe() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "serve [flags] (-- COMMAND… | --url URL)",
@@ -74,5 +72,3 @@ func serve(ctx context.Context, config launch.Config) error {
 	}
 	return errors.Join(err, server.Close(reason))
 }
-
-var untilSignal = cli.UntilSignal

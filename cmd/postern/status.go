@@ -15,8 +15,6 @@ import (
 	"postern/internal/termtext"
 )
 
-func init() { commands = append(commands, newStatus) }
-
 func newStatus() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "status",

@@ -14,8 +14,6 @@ import (
 	"postern/internal/termtext"
 )
 
-func init() { commands = append(commands, newTools) }
-
 func newTools() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "tools [flags] (-- COMMAND… | --url URL)",

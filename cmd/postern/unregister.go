@@ -6,8 +6,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func init() { commands = append(commands, newUnregister) }
-
 func newUnregister() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "unregister --config FILE [--server NAME]",

@@ -17,8 +17,6 @@ import (
 	"postern/internal/termtext"
 )
 
-func init() { commands = append(commands, newVerify) }
-
 func newVerify() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify [--file LOG_OR_RECEIPT | DIR]",

@@ -9,8 +9,6 @@ import (
 	"postern/internal/cli"
 )
 
-func init() { commands = append(commands, newVersion) }
-
 func newVersion() *cobra.Command {
 	cmd := &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs}
 	asJSON := cli.JSONFlag(cmd)

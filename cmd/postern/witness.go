@@ -11,8 +11,6 @@ import (
 	"postern/internal/state"
 )
 
-func init() { commands = append(commands, newWitness) }
-
 func newWitness() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "witness",

@@ -79,7 +79,7 @@ func (f *followFlags) follow(cmd *cobra.Command, args []string, cosigner witness
 	if f.interval <= 0 {
 		return cli.Usagef("--interval must be more than zero")
 	}
-	ctx, stop := untilSignal(cmd.Context())
+	ctx, stop := cli.UntilSignal(cmd.Context())
 	defer stop()
 	follower := witness.Follower{Dir: dir, Signers: signers, Witness: cosigner}
 	for failing := false; ; {

@@ -50,7 +50,7 @@ func newWitnessServe() *cobra.Command {
 			ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 10 * time.Second,
 			ReadTimeout: witness.Timeout, WriteTimeout: witness.Timeout,
 		}
-		ctx, stop := untilSignal(cmd.Context())
+		ctx, stop := cli.UntilSignal(cmd.Context())
 		defer stop()
 		context.AfterFunc(ctx, func() { server.Close() })
 		if *cert != "" {

@@ -2,6 +2,7 @@
 package termtext
 
 import (
+	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
@@ -74,7 +75,8 @@ func JSON(text []byte) []byte {
 			out = fmt.Appendf(out, `\u%04x`, unit)
 		}
 	}
-	return out
+	// In JSON these can only be inside a string; see [Inert].
+	return bytes.ReplaceAll(bytes.ReplaceAll(out, []byte("##["), []byte(`#\u0023[`)), []byte("##vso["), []byte(`#\u0023vso[`))
 }
 
 // Inert escapes what the runner of a CI job would take for a command in its

@@ -30,8 +30,8 @@ func TestClipCutsBetweenCharacters(t *testing.T) {
 }
 
 func TestJSONEscapesWhatATerminalWouldObey(t *testing.T) {
-	got := string(JSON([]byte("[\n\"é\u009b\U000e0041\"]")))
-	if want := "[\n\"é\\u009b\\udb40\\udc41\"]"; got != want {
+	got := string(JSON([]byte("[\n\"é\u009b\U000e0041##[\"]")))
+	if want := "[\n\"é\\u009b\\udb40\\udc41#\\u0023[\"]"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
