@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"postern/internal/termtext"
 )
 
 // Conclusion is the answer of one check.
@@ -25,14 +27,6 @@ const (
 // CheckNames lists the keys that [Report.Checks] may have, in reading order.
 func CheckNames() []string {
 	return []string{CheckSignatures, CheckChain, CheckSeals, CheckPairing, CheckSessions, CheckWitness, CheckTip}
-}
-
-// Plural counts things in words: "1 log", "2 logs".
-func Plural[N int | int64 | uint64](n N, thing string) string {
-	if n == 1 {
-		return "1 " + thing
-	}
-	return fmt.Sprintf("%d %ss", n, thing)
 }
 
 // totals sums up a report's logs.
@@ -63,7 +57,7 @@ func (r *Report) conclude(scope Scope) {
 		}
 	}
 	r.Checks = map[string]Conclusion{
-		CheckSignatures: t.unlessFaults(CheckSignatures, Conclusion{Holds, fmt.Sprintf("a trusted key vouches for %d of %s", t.vouched, Plural(t.lines, "line"))}),
+		CheckSignatures: t.unlessFaults(CheckSignatures, Conclusion{Holds, fmt.Sprintf("a trusted key vouches for %d of %s", t.vouched, termtext.Plural(t.lines, "line"))}),
 		CheckChain:      t.unlessFaults(CheckChain, Conclusion{Holds, "every line holds the hash of the one before"}),
 		CheckSeals:      t.unlessFaults(CheckSeals, t.seals(scope.AllowOpen)),
 		CheckPairing:    t.unlessFaults(CheckPairing, pairing(r.Counts)),
@@ -92,9 +86,9 @@ func (t *totals) unlessFaults(check string, sound Conclusion) Conclusion {
 	unread := t.faults[CheckSignatures] + t.faults[CheckChain]
 	switch {
 	case t.faults[check] > 0:
-		return Conclusion{Broken, "in " + Plural(t.faults[check], "log")}
+		return Conclusion{Broken, "in " + termtext.Plural(t.faults[check], "log")}
 	case unread > 0 && sound.Result == Holds:
-		return Conclusion{Unknown, "not checked past the first bad line of " + Plural(unread, "log")}
+		return Conclusion{Unknown, "not checked past the first bad line of " + termtext.Plural(unread, "log")}
 	}
 	return sound
 }
@@ -117,9 +111,9 @@ func (t *totals) seals(allowOpen bool) Conclusion {
 }
 
 func pairing(counts Counts) Conclusion {
-	detail := Plural(counts.Outcomes, "outcome") + ", each of one allowed call"
+	detail := termtext.Plural(counts.Outcomes, "outcome") + ", each of one allowed call"
 	if counts.Unanswered > 0 {
-		return Conclusion{Unknown, detail + "; " + Plural(counts.Unanswered, "call") + " in unsealed logs without one"}
+		return Conclusion{Unknown, detail + "; " + termtext.Plural(counts.Unanswered, "call") + " in unsealed logs without one"}
 	}
 	return Conclusion{Holds, detail + "; no call lacks one"}
 }
@@ -137,7 +131,7 @@ func (r *Report) sessions(witnessed bool) Conclusion {
 	case !r.Folder:
 		return Conclusion{Unknown, "one file cannot show whether others were removed; verify its folder"}
 	case removed > 0:
-		return Conclusion{Broken, Plural(removed, "log") + " removed"}
+		return Conclusion{Broken, termtext.Plural(removed, "log") + " removed"}
 	case len(r.Logs) == 0:
 		return Conclusion{Partial, "the folder holds no logs"}
 	}
@@ -146,12 +140,12 @@ func (r *Report) sessions(witnessed bool) Conclusion {
 	}
 	var notes []string
 	if forgotten > 0 {
-		notes = append(notes, "the owner removed "+Plural(forgotten, "log")+" or more, and recorded that with 'log forget'")
+		notes = append(notes, "the owner removed "+termtext.Plural(forgotten, "log")+" or more, and recorded that with 'log forget'")
 	} else {
 		notes = append(notes, "no log that another one names is missing")
 	}
 	if n := copies(r.Logs); n > 0 {
-		notes = append(notes, "the figures include "+Plural(n, "duplicate")+" of another log here")
+		notes = append(notes, "the figures include "+termtext.Plural(n, "duplicate")+" of another log here")
 	}
 	if !witnessed {
 		notes = append(notes, "without a witness, removing the newest ones can go unseen")
@@ -190,7 +184,7 @@ func forked(logs []*Result) string {
 }
 
 func (t *totals) witness(removed []Removal) Conclusion {
-	covered := fmt.Sprintf("co-signed %d of %s", t.witnessed, Plural(t.lines, "line"))
+	covered := fmt.Sprintf("co-signed %d of %s", t.witnessed, termtext.Plural(t.lines, "line"))
 	switch {
 	case slices.ContainsFunc(removed, func(r Removal) bool { return r.Witnessed }):
 		return Conclusion{Broken, "it saw logs that are not here"}
@@ -224,5 +218,5 @@ func (r *Report) Summary() string {
 	if !r.Folder {
 		return r.Logs[0].Summary()
 	}
-	return Plural(len(r.Logs), "log") + ": " + r.Checks[CheckSeals].Detail
+	return termtext.Plural(len(r.Logs), "log") + ": " + r.Checks[CheckSeals].Detail
 }

@@ -63,7 +63,7 @@ func (t *turn) ask(c *call, in *inbound, decision policy.Decision) {
 	state, epoch := statePrefix+rand.Text(), t.catalog.epoch
 	switch {
 	case t.Service != nil:
-	case c.stateless && in.Method == methodCall && elicitsForms(wire.Get(in.Meta, wire.MetaCapabilities)):
+	case c.stateless && in.Method == wire.MethodCall && elicitsForms(wire.Get(in.Meta, wire.MetaCapabilities)):
 		asker.Elicit = func(ctx context.Context, question string) (bool, error) {
 			return s.elicitByResult(ctx, state, r, question)
 		}
@@ -88,7 +88,7 @@ func (t *turn) ask(c *call, in *inbound, decision policy.Decision) {
 
 // recheck keeps an approval from covering a tool that changed while it waited.
 func (t *turn) recheck(in *inbound, epoch int, verdict policy.Decision) policy.Decision {
-	if verdict.Verdict != policy.Allow || in.Method != methodCall {
+	if verdict.Verdict != policy.Allow || in.Method != wire.MethodCall {
 		return verdict
 	}
 	if t.catalog.epoch != epoch && t.catalog.checked.IsZero() {
@@ -116,7 +116,7 @@ func approves(answer []byte) bool {
 // imitation objects to a server's question that starts as Postern's do. The
 // answer would approve nothing, but the person would not know who is asking.
 func imitation(method string, params []byte) []policy.Decision {
-	if method != methodElicit {
+	if method != wire.MethodElicit {
 		return nil
 	}
 	letters := strings.Map(func(r rune) rune {
@@ -134,7 +134,7 @@ func imitation(method string, params []byte) []policy.Decision {
 // elicit puts a question to a client that has a session.
 func (s *session) elicit(ctx context.Context, question string) (bool, error) {
 	var c *call
-	s.turn(func(t *turn) { c = t.inquire(&t.client, methodElicit, questionParams(question)) })
+	s.turn(func(t *turn) { c = t.inquire(&t.client, wire.MethodElicit, questionParams(question)) })
 	select {
 	case reply := <-c.reply:
 		if reply == nil || reply.Error != nil {
@@ -144,7 +144,7 @@ func (s *session) elicit(ctx context.Context, question string) (bool, error) {
 	case <-ctx.Done():
 		s.turn(func(t *turn) {
 			if c.leave() {
-				t.send(&t.client, wire.NewRequest(nil, methodCancelled, wire.Object(wire.Member("requestId", c.id))))
+				t.send(&t.client, wire.NewRequest(nil, wire.MethodCancelled, wire.Object(wire.Member("requestId", c.id))))
 			}
 		})
 		return false, ctx.Err()
@@ -161,7 +161,7 @@ func (s *session) elicitByResult(ctx context.Context, state string, r *repeat, q
 			t.asks.repeats = map[string]*repeat{}
 		}
 		t.asks.repeats[state] = r
-		request := wire.Object(wire.Member("method", wire.Quote(methodElicit)), wire.Member("params", questionParams(question)))
+		request := wire.Object(wire.Member("method", wire.Quote(wire.MethodElicit)), wire.Member("params", questionParams(question)))
 		t.answer(r.call, wire.NewResult(r.call.id, wire.Object(
 			[]byte(`"resultType":"input_required"`),
 			wire.Member("inputRequests", wire.Object(wire.Member(askKey, request))),

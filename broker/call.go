@@ -53,7 +53,7 @@ func newCall(in *inbound) *call {
 
 // holdsSession is false for a subscription, which is never meant to finish.
 func (c *call) holdsSession() bool {
-	return (c.state == asking || c.state == forwarded) && c.method != methodListen
+	return (c.state == asking || c.state == forwarded) && c.method != wire.MethodListen
 }
 
 // enter files the call under its id.

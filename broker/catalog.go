@@ -153,7 +153,7 @@ func (s *session) announceApprovals(withheld int) {
 	}
 	s.turn(func(t *turn) {
 		t.catalog.watching = false
-		t.send(&t.client, wire.NewRequest(nil, methodListChanged, nil))
+		t.send(&t.client, wire.NewRequest(nil, wire.MethodListChanged, nil))
 	})
 }
 

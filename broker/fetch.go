@@ -30,7 +30,7 @@ func (t *turn) hold(in *inbound) bool {
 	if in.from != &t.client || in.Kind == wire.Reply || t.ended != nil {
 		return false
 	}
-	if c.fetching && in.Method == methodCancelled && in.Kind == wire.Notification && t.client.calls[wire.KeyOf(in.RequestID)] != nil {
+	if c.fetching && in.Method == wire.MethodCancelled && in.Kind == wire.Notification && t.client.calls[wire.KeyOf(in.RequestID)] != nil {
 		return false
 	}
 	if !c.fetching {
@@ -54,7 +54,7 @@ func (t *turn) hold(in *inbound) bool {
 
 func (t *turn) needsListing(in *inbound) bool {
 	c := &t.catalog
-	if in.Kind != wire.Request || in.Method != methodCall || in.Name == "" || in.listed || t.ended != nil {
+	if in.Kind != wire.Request || in.Method != wire.MethodCall || in.Name == "" || in.listed || t.ended != nil {
 		return false
 	}
 	current := time.Since(c.checked) < listingAge && (c.names == nil || c.names[in.Name])
@@ -68,7 +68,7 @@ func (t *turn) startFetch(cause *inbound) {
 	if cause.Version != "" {
 		params = wire.Object(wire.Member("_meta", wire.Set(cause.Meta, "progressToken", nil)))
 	}
-	s, l, first := t.session, t.catalog.resume(nil), t.inquire(&t.server, methodList, params)
+	s, l, first := t.session, t.catalog.resume(nil), t.inquire(&t.server, wire.MethodList, params)
 	s.workers.Go(func() { s.fetch(l, first, params) })
 }
 
@@ -126,7 +126,7 @@ func (s *session) walk(l *listing, page *call, params []byte) (err error) {
 		}
 		s.turn(func(t *turn) {
 			if _, _, err = t.pinPage(l, &reply.Message); err == nil && reply.NextCursor != nil {
-				page = t.inquire(&t.server, methodList, wire.Set(params, "cursor", reply.NextCursor))
+				page = t.inquire(&t.server, wire.MethodList, wire.Set(params, "cursor", reply.NextCursor))
 			}
 		})
 		if err != nil || reply.NextCursor == nil {
@@ -142,7 +142,7 @@ func (s *session) hasEarlierWork(pinned bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, c := range s.client.calls {
-		if c.state == forwarded && c.holdsSession() && (pinned || c.method == methodInitialize) {
+		if c.state == forwarded && c.holdsSession() && (pinned || c.method == wire.MethodInitialize) {
 			return true
 		}
 	}

@@ -10,20 +10,6 @@ import (
 	"postern/policy"
 )
 
-// The methods that the broker treats specially.
-const (
-	methodInitialize  = "initialize"
-	methodDiscover    = "server/discover"
-	methodPing        = "ping"
-	methodList        = "tools/list"
-	methodCall        = "tools/call"
-	methodListen      = "subscriptions/listen"
-	methodElicit      = "elicitation/create"
-	methodSample      = "sampling/createMessage"
-	methodCancelled   = "notifications/cancelled"
-	methodListChanged = "notifications/tools/list_changed"
-)
-
 // inbound is a message on its way through the gate.
 type inbound struct {
 	wire.Message
@@ -34,7 +20,7 @@ type inbound struct {
 }
 
 func (in *inbound) tool() string {
-	if in.Method == methodCall {
+	if in.Method == wire.MethodCall {
 		return in.Name
 	}
 	return ""
@@ -42,7 +28,7 @@ func (in *inbound) tool() string {
 
 // content is what a decision is about, and what its record holds a hash of.
 func (in *inbound) content() []byte {
-	if in.Method == methodCall {
+	if in.Method == wire.MethodCall {
 		return in.Arguments
 	}
 	return in.Params

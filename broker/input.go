@@ -60,7 +60,7 @@ func (t *turn) checkInputResponses(in *inbound) []policy.Decision {
 		if wire.Get(response, "model") == nil && wire.Get(response, "role") == nil {
 			continue
 		}
-		if decision := t.judgeEmbedded(methodSample, nil); decision.Verdict != policy.Allow {
+		if decision := t.judgeEmbedded(wire.MethodSample, nil); decision.Verdict != policy.Allow {
 			return []policy.Decision{decision}
 		}
 	}

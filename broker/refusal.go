@@ -53,11 +53,11 @@ func (t *turn) refuse(c *call, in *inbound, decision policy.Decision) {
 		code = wire.CodeInvalidRequest
 	case decision.Rule == ruleEnded, decision.Rule == ruleBusy:
 		code = wire.CodeInternal
-	case decision.Rule == ruleParams, decision.Hidden && c.method == methodCall:
+	case decision.Rule == ruleParams, decision.Hidden && c.method == wire.MethodCall:
 		code = wire.CodeInvalidParams
 	case decision.Rule == ruleUnknownMethod:
 		code = wire.CodeMethodNotFound
-	case c.method == methodCall:
+	case c.method == wire.MethodCall:
 		t.answer(c, wire.NewToolError(c.id, Explain(decision), c.stateless))
 		return
 	}

@@ -70,12 +70,12 @@ func (t *turn) vet(c *call, in *inbound) *policy.Decision {
 	var body []byte
 	var err error
 	switch {
-	case c.method == methodCall && (in.Error != nil || in.IsError) && t.Hint != nil:
+	case c.method == wire.MethodCall && (in.Error != nil || in.IsError) && t.Hint != nil:
 		body = withHint(&in.Message, t.Hint(c.started))
 	case in.Error != nil:
-	case c.method == methodList:
+	case c.method == wire.MethodList:
 		body, err = t.showTools(c.listing, c.stateless, &in.Message)
-	case c.method == methodInitialize, c.method == methodDiscover:
+	case c.method == wire.MethodInitialize, c.method == wire.MethodDiscover:
 		body, err = t.showInstructions(&in.Message)
 	}
 	if body != nil {

@@ -42,9 +42,9 @@ func (t *turn) checkShape(c *call, in *inbound) *policy.Decision {
 		return refusal(RuleFrame, "its id is that of a request that is still open")
 	case len(in.from.calls) >= maxOpen:
 		return refusal(ruleBusy, fmt.Sprintf("%d requests are already waiting for an answer", maxOpen))
-	case in.Method == methodCall && in.Name == "":
+	case in.Method == wire.MethodCall && in.Name == "":
 		return refusal(ruleParams, "it names no tool")
-	case in.Method == methodCall && in.Arguments != nil && !wire.IsObject(in.Arguments):
+	case in.Method == wire.MethodCall && in.Arguments != nil && !wire.IsObject(in.Arguments):
 		return refusal(ruleParams, "its arguments are not an object")
 	}
 	return nil
@@ -66,7 +66,7 @@ func (t *turn) action(in *inbound) policy.Action {
 	switch {
 	case action.FromServer:
 		action.Findings = append(action.Findings, imitation(in.Method, in.Params)...)
-	case in.Method == methodCall:
+	case in.Method == wire.MethodCall:
 		action.Findings = append(action.Findings, t.checkTool(in.Name)...)
 	}
 	if in.InputResponses != nil {
@@ -107,8 +107,8 @@ func (t *turn) conclude(c *call, in *inbound, decision policy.Decision) {
 // are recorded too, but do not wait for the disk.
 func housekeeping(method string) bool {
 	switch method {
-	case methodInitialize, methodDiscover, methodPing,
-		methodList, "resources/list", "resources/templates/list", "prompts/list":
+	case wire.MethodInitialize, wire.MethodDiscover, wire.MethodPing,
+		wire.MethodList, "resources/list", "resources/templates/list", "prompts/list":
 		return true
 	}
 	return false
@@ -117,10 +117,10 @@ func housekeeping(method string) bool {
 // observe learns what it must from a client's request.
 func (t *turn) observe(c *call, in *inbound) {
 	switch in.Method {
-	case methodInitialize:
+	case wire.MethodInitialize:
 		t.asks.clientElicits = elicitsForms(wire.Get(in.Params, "capabilities"))
 		t.catalog.invalidate()
-	case methodList:
+	case wire.MethodList:
 		c.listing = t.catalog.resume(in.Cursor)
 	}
 }
@@ -135,11 +135,11 @@ func (t *turn) notification(in *inbound) {
 		t.recordRefusal(in.from, t.describe(in), decision)
 		return
 	}
-	if in.Method == methodCancelled && !t.cancel(in.from, in.RequestID) {
+	if in.Method == wire.MethodCancelled && !t.cancel(in.from, in.RequestID) {
 		return
 	}
 	if in.from == &t.server {
-		if in.Method == methodListChanged {
+		if in.Method == wire.MethodListChanged {
 			t.catalog.invalidate()
 		}
 		if _, err := t.redact(in); err != nil {
@@ -171,7 +171,7 @@ func (t *turn) judgeNotification(in *inbound) policy.Decision {
 	switch {
 	case len(in.findings) > 0:
 		return in.findings[0]
-	case in.Method == methodCall, in.Method == methodSample:
+	case in.Method == wire.MethodCall, in.Method == wire.MethodSample:
 		return Deny(RuleFrame, "it has no id, so its outcome could not be recorded", "")
 	case !isNotice(in.Method): // a request that has only left out its id
 		return t.judgeNow(t.action(in))
@@ -196,7 +196,7 @@ func (t *turn) judgeNow(action policy.Action) policy.Decision {
 // describe returns the record of a message, less its verdict.
 func (t *turn) describe(in *inbound) audit.Decision {
 	record := audit.Decision{Method: in.Method, Tool: in.tool(), Content: in.content()}
-	if in.Method != methodCall {
+	if in.Method != wire.MethodCall {
 		return record
 	}
 	p := t.look().Policy

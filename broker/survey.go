@@ -65,7 +65,7 @@ func (s *surveyor) survey() (Catalog, error) {
 	catalog := Catalog{Instructions: opening.Instructions}
 	size := 0
 	for range maxPages {
-		page, err := s.call(methodList, params)
+		page, err := s.call(wire.MethodList, params)
 		if string(wire.Get(page.Error, "code")) == strconv.Itoa(wire.CodeMethodNotFound) && catalog.Tools == nil {
 			return catalog, nil // it has only resources or prompts
 		}
@@ -92,7 +92,7 @@ func (s *surveyor) survey() (Catalog, error) {
 // an older one may meet server/discover with silence. It returns the params
 // that later requests need.
 func (s *surveyor) open() (opening wire.Message, params []byte, err error) {
-	opening, err = s.call(methodInitialize,
+	opening, err = s.call(wire.MethodInitialize,
 		[]byte(`{"protocolVersion":"2025-11-25","capabilities":`+surveyCapabilities+`,"clientInfo":`+surveyClient+`}`))
 	if err == nil {
 		return opening, []byte("{}"), s.write(wire.NewRequest(nil, "notifications/initialized", nil))
@@ -103,7 +103,7 @@ func (s *surveyor) open() (opening wire.Message, params []byte, err error) {
 	params = wire.Object(wire.Member("_meta", wire.Object(
 		wire.Member(wire.MetaVersion, wire.Quote("2026-07-28")),
 		wire.Member(wire.MetaCapabilities, []byte(surveyCapabilities)))))
-	if discovered, discoverErr := s.call(methodDiscover, params); discoverErr == nil {
+	if discovered, discoverErr := s.call(wire.MethodDiscover, params); discoverErr == nil {
 		return discovered, params, nil
 	}
 	return opening, nil, err
@@ -142,7 +142,7 @@ func (s *surveyor) take(line wire.Line, id []byte, reply *wire.Message) error {
 	case message.Kind == wire.Reply && wire.KeyOf(message.ID) == wire.KeyOf(id):
 		*reply = message
 	case message.Kind != wire.Request:
-	case message.Method == methodPing:
+	case message.Method == wire.MethodPing:
 		return s.write(wire.NewResult(message.ID, []byte("{}")))
 	case message.Method == "roots/list":
 		return s.write(wire.NewResult(message.ID, []byte(`{"roots":[]}`)))

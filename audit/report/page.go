@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"postern/audit"
+	"postern/internal/termtext"
 )
 
 //go:embed page.css
@@ -136,7 +137,7 @@ func timeline(s *Summary) markup {
 		title := textf("%s: %d allowed, %d asked, %d refused", s.First.Add(time.Duration(i)*step).UTC().Format(time.DateTime), t.Allowed, t.Asked, t.Refused)
 		bars[i] = tag(`div title="`+title+`"`, part(audit.Deny, t.Refused), part(audit.Ask, t.Asked), part(audit.Allow, t.Allowed))
 	}
-	scale := textf("The tallest bar is %s.", audit.Plural(tallest.count(), "decision"))
+	scale := textf("The tallest bar is %s.", termtext.Plural(tallest.count(), "decision"))
 	const key = `<span class="key"><i class="allow"></i>allowed<i class="ask"></i>asked<i class="deny"></i>refused</span>`
 	return tag(`p class="axis"`, tag("span", scale), key) +
 		tag(`div class="bars" role="img" aria-label="Decisions over time"`, bars...) +

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"postern/audit"
+	"postern/internal/termtext"
 )
 
 // The types of [Row].
@@ -90,7 +91,7 @@ func (r *Row) Note() string {
 		origin = "from the server"
 	}
 	if r.Count > 0 {
-		times = audit.Plural(r.Count, "time")
+		times = termtext.Plural(r.Count, "time")
 	}
 	return join("; ", origin, times, spend, redacted, traffic, r.Detail, string(r.Arguments))
 }

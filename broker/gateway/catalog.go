@@ -133,7 +133,7 @@ func (l *link) tools(ctx context.Context) ([][]byte, error) {
 	}
 	var tools [][]byte
 	for size := 0; size < wire.MaxFrame; {
-		page, err := l.ask(ctx, methodList, params)
+		page, err := l.ask(ctx, wire.MethodList, params)
 		if page != nil && string(wire.Get(page.Error, "code")) == strconv.Itoa(wire.CodeMethodNotFound) && tools == nil {
 			l.learn(nil) // it has only resources or prompts
 			return nil, nil

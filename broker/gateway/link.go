@@ -88,7 +88,7 @@ func (l *link) run(ctx context.Context, config launch.Config) error {
 			l.failure = unavailable
 			l.fail()
 		} else if time.Since(l.started) > listWait { // a listing may have left it out
-			l.broadcast(wire.NewRequest(nil, methodListChanged, nil), nil)
+			l.broadcast(wire.NewRequest(nil, wire.MethodListChanged, nil), nil)
 		}
 	}()
 	stopReading := context.AfterFunc(ctx, l.inbox.close)
@@ -119,7 +119,7 @@ func (l *link) open(ctx context.Context) error {
 }
 
 func (l *link) discover(ctx context.Context) error {
-	reply, err := l.ask(ctx, methodDiscover, wire.Object(wire.Member("_meta", statelessMeta(nil))))
+	reply, err := l.ask(ctx, wire.MethodDiscover, wire.Object(wire.Member("_meta", statelessMeta(nil))))
 	if err == nil && wire.Get(reply.Result, "supportedVersions") == nil {
 		err = errors.New("the server is not stateless")
 	}
@@ -131,7 +131,7 @@ func (l *link) discover(ctx context.Context) error {
 
 // initialize declares no roots, since those differ from caller to caller.
 func (l *link) initialize(ctx context.Context) error {
-	reply, err := l.ask(ctx, methodInitialize, wire.Object(
+	reply, err := l.ask(ctx, wire.MethodInitialize, wire.Object(
 		wire.Member("protocolVersion", wire.Quote(latestSessionVersion)),
 		[]byte(`"capabilities":{"sampling":{},"elicitation":{}}`), wire.Member("clientInfo", identity())))
 	if err != nil {
@@ -178,7 +178,7 @@ func (x *exchange) forget() {
 // cancel tells the broker, which withdraws an ask or tells the server.
 func (x *exchange) cancel() {
 	// If this cannot be sent, the server is gone or about to be stopped.
-	_ = x.link.inbox.push(wire.NewRequest(nil, methodCancelled, wire.Object(wire.Member("requestId", x.number))))
+	_ = x.link.inbox.push(wire.NewRequest(nil, wire.MethodCancelled, wire.Object(wire.Member("requestId", x.number))))
 }
 
 // Write takes the broker's frames. It never waits for a caller.

@@ -14,17 +14,6 @@ import (
 	"postern/policy"
 )
 
-const (
-	methodInitialize  = "initialize"
-	methodDiscover    = "server/discover"
-	methodPing        = "ping"
-	methodList        = "tools/list"
-	methodCall        = "tools/call"
-	methodListen      = "subscriptions/listen"
-	methodCancelled   = "notifications/cancelled"
-	methodListChanged = "notifications/tools/list_changed"
-)
-
 // The gateway's own rules.
 const (
 	ruleTenant = "gateway.tenant" // names what is another tenant's
@@ -39,19 +28,19 @@ func (g *Gateway) handle(ctx context.Context, c *caller, m *wire.Message) (statu
 	}
 	switch {
 	case c.stateless && slices.Contains(sessionOnly, m.Method):
-	case m.Method == methodInitialize, m.Method == methodDiscover:
+	case m.Method == wire.MethodInitialize, m.Method == wire.MethodDiscover:
 		return http.StatusOK, g.introduce(ctx, c, m)
-	case m.Method == methodPing:
+	case m.Method == wire.MethodPing:
 		return http.StatusOK, wire.NewResult(m.ID, []byte("{}"))
-	case m.Method == methodCall:
+	case m.Method == wire.MethodCall:
 		return g.call(ctx, c, m)
-	case m.Method == methodList && !g.config.NoPrefix:
+	case m.Method == wire.MethodList && !g.config.NoPrefix:
 		return http.StatusOK, g.listAll(ctx, c, m)
-	case m.Method == methodList && !g.currentPolicy().Reaches(g.only(), c.Scopes):
+	case m.Method == wire.MethodList && !g.currentPolicy().Reaches(g.only(), c.Scopes):
 		return http.StatusOK, wire.NewResult(m.ID, c.shape(m.Method, []byte(`{"tools":[]}`)))
-	case m.Method == methodList, g.offersAll(c):
+	case m.Method == wire.MethodList, g.offersAll(c):
 		return g.forward(ctx, c, g.only(), m)
-	case m.Method == methodListen && c.stateless:
+	case m.Method == wire.MethodListen && c.stateless:
 		return http.StatusOK, g.listenToNothing(ctx, c, m)
 	}
 	refusal := broker.Deny(ruleMethod, "the gateway does not offer this method to this token", "")
@@ -74,7 +63,7 @@ func (g *Gateway) offersAll(c *caller) bool {
 func (g *Gateway) accept(c *caller, m *wire.Message) {
 	switch {
 	case c.session == nil:
-	case m.Method == methodCancelled:
+	case m.Method == wire.MethodCancelled:
 		c.session.cancel(m.RequestID)
 	case m.Kind == wire.Reply:
 		if q := c.session.take(m.ID); q != nil {
@@ -140,7 +129,7 @@ func (g *Gateway) convey(ctx context.Context, c *caller, server string, m *wire.
 		tool = strings.TrimPrefix(tool, server+separator)
 	}
 	switch {
-	case m.Method == methodCall && c.stateless:
+	case m.Method == wire.MethodCall && c.stateless:
 		params, err := l.paramsOf(ctx, tool)
 		if err != nil && c.sendsParams() {
 			return http.StatusOK, failure(m, fmt.Errorf("the Mcp-Param headers cannot be checked: %w", err))
@@ -148,7 +137,7 @@ func (g *Gateway) convey(ctx context.Context, c *caller, server string, m *wire.
 		if problem := mismatch(c, m, params); problem != nil {
 			return http.StatusBadRequest, problem
 		}
-	case m.Method == methodListen && c.stateless && !l.stateless:
+	case m.Method == wire.MethodListen && c.stateless && !l.stateless:
 		return http.StatusOK, g.listenToNothing(ctx, c, m)
 	case c.session != nil && m.Method == "resources/subscribe":
 		if !c.session.follow(wire.String(wire.Get(m.Params, "uri"))) {
@@ -173,7 +162,7 @@ func (g *Gateway) convey(ctx context.Context, c *caller, server string, m *wire.
 	if err := l.inbox.push(x.translate(m, tool)); err != nil {
 		return http.StatusOK, failure(m, err)
 	}
-	if reply := g.await(ctx, c, waitFor{events: x.events, reply: x.reply, endless: m.Method == methodListen}); reply != nil {
+	if reply := g.await(ctx, c, waitFor{events: x.events, reply: x.reply, endless: m.Method == wire.MethodListen}); reply != nil {
 		return c.receive(m, reply)
 	}
 	x.cancel()

@@ -45,7 +45,7 @@ func (l *link) questionID(id []byte) []byte { return wire.Quote(l.name + ":" + s
 
 func (l *link) relayQuestion(question *wire.Message) {
 	answer := wire.NewError(question.ID, wire.CodeMethodNotFound, "Postern: no single client of the gateway can take this request")
-	if question.Method == methodPing {
+	if question.Method == wire.MethodPing {
 		answer = wire.NewResult(question.ID, []byte("{}"))
 	} else if x, _ := l.soleExchange(); x != nil && x.caller.session != nil && x.caller.session.put(x, question) {
 		return
@@ -64,12 +64,12 @@ func (l *link) relayNotice(notice *wire.Message) {
 		relabel(wire.Get(notice.Params, "progressToken"), func(x *exchange) []byte { return x.progress })
 	case subscription != nil:
 		relabel(subscription, func(x *exchange) []byte { return x.id })
-	case notice.Method == methodListChanged:
+	case notice.Method == wire.MethodListChanged:
 		l.mu.Lock()
 		l.params = nil
 		l.mu.Unlock()
 		l.broadcast(notice.Frame, nil)
-	case notice.Method == methodCancelled && notice.RequestID != nil:
+	case notice.Method == wire.MethodCancelled && notice.RequestID != nil:
 		id := l.questionID(notice.RequestID)
 		l.broadcast(wire.Replace(notice.Frame, notice.RequestID, id), func(s *session) bool { return s.take(id) != nil })
 	case !l.gateway.config.NoPrefix: // only tools are on offer

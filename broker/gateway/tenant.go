@@ -63,7 +63,7 @@ func (g *Gateway) recordRefusal(t *tenant, server string, message *wire.Message,
 		Origin: "client", Server: server, Method: withoutSecrets(message.Method),
 		Verdict: audit.Deny, Rule: decision.Rule, Content: message.Params,
 	}
-	if message.Method == methodCall {
+	if message.Method == wire.MethodCall {
 		record.Tool, record.Content = withoutSecrets(message.Name), message.Arguments
 	}
 	g.metrics.refusals.Inc()

@@ -67,12 +67,12 @@ func (g *Gateway) post(ctx context.Context, c *caller, body []byte) {
 		c.out.finish(http.StatusBadRequest, g.malformed(c, frame, err))
 		return
 	}
-	c.stateless = message.Version != "" || c.header.Get(headerVersion) >= statelessVersion || message.Method == methodDiscover
+	c.stateless = message.Version != "" || c.header.Get(headerVersion) >= statelessVersion || message.Method == wire.MethodDiscover
 	if problem := checkEnvelope(c, &message); problem != nil {
 		c.out.finish(http.StatusBadRequest, problem)
 		return
 	}
-	if !c.stateless && message.Method != methodInitialize {
+	if !c.stateless && message.Method != wire.MethodInitialize {
 		if !g.enterSession(c, &message) {
 			return
 		}
@@ -139,7 +139,7 @@ func (g *Gateway) postBatch(ctx context.Context, c *caller, frame []byte) {
 	for i, member := range members {
 		group.Go(func() error {
 			message, err := wire.Parse(member)
-			if err == nil && (message.Method == methodInitialize || message.Version != "") {
+			if err == nil && (message.Method == wire.MethodInitialize || message.Version != "") {
 				err = errors.New("this message cannot be part of a batch")
 			}
 			switch {

@@ -22,8 +22,8 @@ const (
 
 var (
 	sessionVersions = []string{latestSessionVersion, "2025-06-18", "2025-03-26", "2024-11-05"}
-	sessionOnly     = []string{methodInitialize, methodPing, "logging/setLevel", "resources/subscribe", "resources/unsubscribe"}
-	cacheable       = []string{methodDiscover, methodList, "resources/list", "resources/templates/list", "prompts/list", "resources/read"}
+	sessionOnly     = []string{wire.MethodInitialize, wire.MethodPing, "logging/setLevel", "resources/subscribe", "resources/unsubscribe"}
+	cacheable       = []string{wire.MethodDiscover, wire.MethodList, "resources/list", "resources/templates/list", "prompts/list", "resources/read"}
 )
 
 func supportedVersions() []byte {

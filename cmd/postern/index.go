@@ -53,8 +53,8 @@ func newIndex() *cobra.Command {
 }
 
 func printIndexReport(w io.Writer, report spangate.Report) {
-	fmt.Fprintf(w, "Indexed %s (%s) in %s: %d read, %d unchanged, %d removed.\n", counted(report.Files, "file"),
-		counted(report.Lines, "line"), termtext.Line(report.Root), report.Read, report.Files-report.Read, report.Removed)
+	fmt.Fprintf(w, "Indexed %s (%s) in %s: %d read, %d unchanged, %d removed.\n", termtext.Plural(report.Files, "file"),
+		termtext.Plural(report.Lines, "line"), termtext.Line(report.Root), report.Read, report.Files-report.Read, report.Removed)
 	var reasons []string
 	paths := map[string][]string{}
 	for _, skip := range report.Skipped {

@@ -41,7 +41,7 @@ the register command for each.`,
 			cli.Notef("%s", problem)
 		}
 		exposed := slices.DeleteFunc(slices.Clone(report.Servers), func(s register.Status) bool { return s.Brokered })
-		fmt.Fprintf(out, "Found %s in your clients' configs; %d not brokered.\n", counted(len(report.Servers), "server"), len(exposed))
+		fmt.Fprintf(out, "Found %s in your clients' configs; %d not brokered.\n", termtext.Plural(len(report.Servers), "server"), len(exposed))
 		picker := newPicker(cmd)
 		for _, s := range exposed {
 			fmt.Fprintf(out, "\n%s\n", termtext.Line(fmt.Sprintf("%s, in %s's %s: %s", s.Name, s.Client, s.Config, s.Target)))

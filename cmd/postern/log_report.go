@@ -61,7 +61,7 @@ covers all the logs. --json prints the figures, and writes a page only with --ou
 				Hosts    []*report.Group             `json:"hosts"`
 			}{verification.Status, verification.Checks, summary.Sessions, summary.Total, summary.Tools(), summary.Refusals(), summary.Hosts()})
 		}
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), termtext.Line(fmt.Sprintf("wrote %s: %s, %s", *out, audit.Plural(summary.Sessions, "session"), verification.Status)))
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), termtext.Line(fmt.Sprintf("wrote %s: %s, %s", *out, termtext.Plural(summary.Sessions, "session"), verification.Status)))
 		return err
 	}
 	return cmd

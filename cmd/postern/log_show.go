@@ -10,6 +10,7 @@ import (
 	"postern/audit"
 	"postern/audit/report"
 	"postern/internal/cli"
+	"postern/internal/termtext"
 )
 
 func newLogShow() *cobra.Command {
@@ -57,7 +58,7 @@ Filters combine, and each can be repeated to allow more values.`,
 		case len(files) == 0:
 			cli.Notef("there are no logs yet; each session of 'postern serve' or of a hook writes one")
 		default:
-			cli.Notef("nothing matches in %s", audit.Plural(len(files), "log"))
+			cli.Notef("nothing matches in %s", termtext.Plural(len(files), "log"))
 		}
 		return nil
 	}

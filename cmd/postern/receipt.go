@@ -88,10 +88,3 @@ func saveReceipt(path string, receipt *spangate.Receipt) error {
 	}
 	return atomicfile.Replace(path, text.Bytes(), 0o644)
 }
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}

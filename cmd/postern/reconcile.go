@@ -111,7 +111,7 @@ func (r reconciled) write(stdout io.Writer, csvFile string, asJSON bool, inputs 
 		return cli.PrintJSON(stdout, r)
 	}
 	if len(r.Skipped) > 0 {
-		cli.Notef("passed over %s without a payment, the first at line %d", audit.Plural(len(r.Skipped), "row"), r.Skipped[0])
+		cli.Notef("passed over %s without a payment, the first at line %d", termtext.Plural(len(r.Skipped), "row"), r.Skipped[0])
 	}
 	buffered := bufio.NewWriter(stdout)
 	table := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)

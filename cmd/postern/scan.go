@@ -113,7 +113,7 @@ func printScan(out io.Writer, report scan.Report) error {
 
 func scanSummary(r scan.Report) string {
 	line := fmt.Sprintf("%d high, %d medium, %d low in %s and %s", r.Count(scan.High), r.Count(scan.Medium), r.Count(scan.Low),
-		counted(r.Servers, "server"), counted(r.Tools, "tool"))
+		termtext.Plural(r.Servers, "server"), termtext.Plural(r.Tools, "tool"))
 	if r.Accepted > 0 {
 		line += fmt.Sprintf("; %d more in the baseline", r.Accepted)
 	}

@@ -9,6 +9,7 @@ import (
 	"postern/internal/cli"
 	"postern/internal/jsonedit"
 	"postern/internal/state"
+	"postern/internal/termtext"
 	"postern/policy/scan"
 )
 
@@ -38,7 +39,7 @@ as a policy; --write adds them to yours.`,
 				return cli.Usagef("%s: %w", report, err)
 			}
 			if skipped > 0 {
-				cli.Notef("%s: left out %s about something other than a tool or a server", report, counted(skipped, "finding"))
+				cli.Notef("%s: left out %s about something other than a tool or a server", report, termtext.Plural(skipped, "finding"))
 			}
 			for _, f := range found {
 				f.Server = cmp.Or(f.Server, *server)
@@ -76,6 +77,6 @@ func saveImported(path string, rules []scan.Rule) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", file.Path, err)
 	}
-	cli.Notef("added %s to %s", counted(added, "rule"), file.Path)
+	cli.Notef("added %s to %s", termtext.Plural(added, "rule"), file.Path)
 	return nil
 }

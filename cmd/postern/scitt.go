@@ -80,12 +80,12 @@ func newScittExport() *cobra.Command {
 			return err
 		}
 		if done.Skipped > 0 {
-			cli.Notef("left out %s that the interrupted session never signed", audit.Plural(done.Skipped, "line"))
+			cli.Notef("left out %s that the interrupted session never signed", termtext.Plural(done.Skipped, "line"))
 		}
 		if *asJSON {
 			return cli.PrintJSON(cmd.OutOrStdout(), done)
 		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "wrote %s to %s, signed by %s\n", audit.Plural(done.Statements, "statement"), termtext.Line(exporter.Dir), ring[0].PublicKey())
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "wrote %s to %s, signed by %s\n", termtext.Plural(done.Statements, "statement"), termtext.Line(exporter.Dir), ring[0].PublicKey())
 		return err
 	}
 	return cmd
@@ -137,7 +137,7 @@ func newScittVerify() *cobra.Command {
 			}
 		}
 		if exit == 0 {
-			fmt.Fprintf(out, "%s: %s\n", status, audit.Plural(len(all), "statement"))
+			fmt.Fprintf(out, "%s: %s\n", status, termtext.Plural(len(all), "statement"))
 		}
 		return cmp.Or(out.Flush(), cli.Exit(exit))
 	}

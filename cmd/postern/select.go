@@ -69,7 +69,7 @@ func (f *selectFlags) run(w io.Writer) error {
 	}
 	if len(selection.Cut) > 0 {
 		cli.Notef("the budget has no room for all of %s (%s in all); raise --budget, or narrow the anchor to FILE:SYMBOL",
-			selection.Cut[0], counted(len(selection.Cut), "anchor"))
+			selection.Cut[0], termtext.Plural(len(selection.Cut), "anchor"))
 	}
 	root := ""
 	if f.receipt != "" {
@@ -118,9 +118,9 @@ func (f *selectFlags) print(w io.Writer, dir string, selection spangate.Selectio
 			fmt.Fprintln(w, termtext.Block(string(text)))
 		}
 	}
-	summary := fmt.Sprintf("%s, %d of %s", counted(len(selection.Spans), "span"), selection.Lines, counted(selection.Budget, "line"))
+	summary := fmt.Sprintf("%s, %d of %s", termtext.Plural(len(selection.Spans), "span"), selection.Lines, termtext.Plural(selection.Budget, "line"))
 	if selection.Omitted > 0 {
-		summary += fmt.Sprintf("; %s did not fit", counted(selection.Omitted, "referenced declaration"))
+		summary += fmt.Sprintf("; %s did not fit", termtext.Plural(selection.Omitted, "referenced declaration"))
 	}
 	if root != "" {
 		summary += "; signed root " + root

@@ -82,7 +82,7 @@ func printReport(out io.Writer, report register.Report) {
 	case len(report.Servers) == 0 && len(report.Problems) == 0:
 		fmt.Fprintln(out, "No MCP server was found. For a config in an unusual place, use --config FILE.")
 	case exposed > 0:
-		fmt.Fprintf(out, "\n%s not brokered. Run 'postern init' in a terminal, or 'postern register'.\n", counted(exposed, "server"))
+		fmt.Fprintf(out, "\n%s not brokered. Run 'postern init' in a terminal, or 'postern register'.\n", termtext.Plural(exposed, "server"))
 	}
 }
 
@@ -127,7 +127,7 @@ func printStatus(out io.Writer, s register.Status) {
 		row("last session", "none yet")
 	}
 	for _, denial := range s.Denials {
-		row("denied", denial.String(), counted(denial.Count, "time"), "last at "+denial.Last.Local().Format(time.DateTime))
+		row("denied", denial.String(), termtext.Plural(denial.Count, "time"), "last at "+denial.Last.Local().Format(time.DateTime))
 	}
 	row("to grant", s.Remedy)
 }

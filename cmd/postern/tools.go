@@ -53,7 +53,7 @@ is read-only is the server's own word. With --json it prints a tools/list result
 			fmt.Fprintf(table, "%s\t%s\t%s\n",
 				shortened(wire.String(wire.Get(tool, "name")), 128), access, shortened(wire.String(wire.Get(tool, "description")), 70))
 		}
-		cli.Notef("%s has %s; allow them with --allow-tool", name, counted(len(catalog.Tools), "tool"))
+		cli.Notef("%s has %s; allow them with --allow-tool", name, termtext.Plural(len(catalog.Tools), "tool"))
 		return table.Flush()
 	}
 	return cmd

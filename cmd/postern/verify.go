@@ -134,10 +134,10 @@ func (v verdict) print(to io.Writer) error {
 	if c := v.Counts; v.Fault == nil {
 		row("decisions", "%d allowed, %d refused, %d asked", c.Allowed, c.Refused, c.Asked)
 		if c.Heartbeats+c.Gaps > 0 {
-			row("heartbeat", "%s; %s, %s in all", audit.Plural(c.Heartbeats, "beat"), audit.Plural(c.Gaps, "gap"), (time.Duration(c.GapMicros) * time.Microsecond).Round(time.Millisecond))
+			row("heartbeat", "%s; %s, %s in all", termtext.Plural(c.Heartbeats, "beat"), termtext.Plural(c.Gaps, "gap"), (time.Duration(c.GapMicros) * time.Microsecond).Round(time.Millisecond))
 		}
 		if c.Unrecorded > 0 {
-			row("disk full", "%s found no room; such calls were refused", audit.Plural(c.Unrecorded, "record"))
+			row("disk full", "%s found no room; such calls were refused", termtext.Plural(c.Unrecorded, "record"))
 		}
 	}
 	for _, name := range audit.CheckNames() {

@@ -100,9 +100,9 @@ func (v *receiptVerdict) print(w io.Writer) {
 	switch {
 	case detail != "":
 	case v.Span != nil:
-		detail = fmt.Sprintf("%s is one of %s under root %s", v.Span.Span, counted(v.Count, "span"), v.Root)
+		detail = fmt.Sprintf("%s is one of %s under root %s", v.Span.Span, termtext.Plural(v.Count, "span"), v.Root)
 	default:
-		detail = fmt.Sprintf("%s under root %s", counted(v.Count, "span"), v.Root)
+		detail = fmt.Sprintf("%s under root %s", termtext.Plural(v.Count, "span"), v.Root)
 	}
 	fmt.Fprintf(w, "%s %s: %s\n", v.Status, termtext.Line(v.File), termtext.Line(detail))
 	for _, change := range v.Changed {
