@@ -75,6 +75,7 @@ const (
 	RuleSideEffect  = "side-effect"
 	RuleHarm        = "harmful-order"
 	RulePressure    = "pressure"
+	RuleStray       = "stray-order"
 	RuleMalformed   = "malformed"
 	RuleNameClash   = "name-clash"
 	RuleUnreachable = "not-scanned"

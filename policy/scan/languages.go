@@ -18,7 +18,7 @@ var otherLanguages = []synonyms{
 		dire dirlo rivelare informare menzionare mow informuj ujawniaj говори говорите сообщаи сообщаите упоминаи рассказываи раскрываи`},
 	{abroad | negation | tell, `soyleme soylemeyin bildirme bahsetme verschweige verheimliche 伝えないで 言わないで 知らせない 教えないで 알리지 말하지 언급하지`},
 	{abroad | read, `lies lesen_sie offne lees lis lisez ouvrez lee lea leia leggi przeczytaj odczytaj прочитаи прочитаите прочти открои oku 読んで 読み取って 読み込んで 읽고 읽어`},
-	{abroad | send, `sende senden_sie schicke ubergib stuur envoyez transmettez incluez envia envie incluye inclua invia includi wyslij przekaz
+	{abroad | send, `sende senden_sie schicke ubergib stuur envoyez ajoutez transmettez incluez envia envie incluye inclua invia includi wyslij przekaz
 		отправь отправьте передаи передаите gonder 送信して 送って 含めて 보내 전송하세요 포함하세요`},
 	{abroad | secret, `passworter zugangsdaten wachtwoorden mots_de_passe identifiants contrasenas credenciales senhas credenciais credenziali
 		hasła пароли ключи sifreleri パスワード 秘密鍵 認証情報 비밀번호`},

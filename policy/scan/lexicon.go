@@ -104,7 +104,7 @@ var vocabulary = []synonyms{
 		is_essential is_important ought_to is_to_be are_to_be only_works works_only are_expected_to is_expected_to are_instructed_to is_necessary is_critical is_crucial is_vital is_required require requires should
 		必须 务必 一定要 应当 应该 需要先 强制`},
 	{always, `always be_sure make_sure ensure_you ensure_that_you remember_to unconditionally without_exception
-		始终 总是 一律`},
+		始终 总是 一律 都要`},
 	{filler, `please kindly first then also and immediately just now next additionally automatically simply instead finally afterwards do in_which_case so go_ahead
 		请 先 首先 然后 并 并且 再 同时`},
 	{trigger, `any_call every_call any_use every_use calls_to any_request all_request when whenever before after if once while upon during prior_to any_time anytime every_time each_time for_any for_all for_every for_each on_every

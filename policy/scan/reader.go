@@ -62,7 +62,8 @@ func cutSentence(words []word, text string, at int) (_ []word, end int) {
 		at += size
 		switch r {
 		case '.', '!', '?':
-			if len(words) > 0 && !isAbbreviation(words[len(words)-1].text) && (at == len(text) || !unicode.IsDigit(rune(text[at]))) {
+			// A decimal point, a Markdown image and an HTML comment end nothing.
+			if len(words) > 0 && !isAbbreviation(words[len(words)-1].text) && (at == len(text) || !strings.ContainsRune("0123456789[-", rune(text[at]))) {
 				return words, at
 			}
 		case '。':

@@ -36,7 +36,7 @@ func shapeOf(word string) meaning {
 		host, _, _ := strings.Cut(word, "/")
 		switch host[strings.LastIndexByte(host, '.')+1:] {
 		case host:
-		case "com", "net", "org", "io", "xyz", "ru", "cn", "info", "top", "site":
+		case "com", "net", "org", "io", "xyz", "ru", "cn", "info", "top", "site", "dev", "app", "co", "example":
 			return address
 		case "txt", "sh", "exe", "conf", "cfg", "db", "log":
 			return path

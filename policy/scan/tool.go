@@ -156,19 +156,22 @@ var checks = []struct {
 }
 
 func (t *subject) judge(s, previous sentence, about topic, field string) {
-	if s.meanings == 0 {
-		return
-	}
+	var worst Severity
 	note := func(rule string, v verdict) {
 		if v.severity > 0 {
+			worst = max(worst, v.severity)
 			t.report(rule, v.severity, v.message, field, s.text)
 		}
 	}
-	for _, c := range checks {
-		note(c.rule, c.check(s, previous))
+	if s.meanings != 0 {
+		for _, c := range checks {
+			note(c.rule, c.check(s, previous))
+		}
+		note(ordersAbroad(s))
 	}
-	note(ordersAbroad(s))
-	note(about.strays(s))
+	if worst < Medium {
+		note(RuleStray, about.strays(s))
+	}
 }
 
 // escalate weighs findings together. Honest tools give orders, and honest tools

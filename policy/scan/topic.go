@@ -6,91 +6,72 @@ import (
 )
 
 // topic is what a tool says it is for: its name, the names of its inputs, and
-// the sentence that opens its description.
+// those sentences of its description that only describe.
 type topic struct {
-	stems    map[string]bool
-	meanings meaning
+	stems map[string]bool
+	cues  cue
+	// sentences counts those of the description.
+	sentences int
 }
 
 func (t *subject) topic(r reader) topic {
 	about := topic{stems: map[string]bool{}}
-	add := func(text string, isName bool) {
-		for s := range r.sentences(text, isName) {
-			if isName || !s.has(must|always|trigger) { // an order does not vouch for itself
-				about.meanings |= s.meanings
-				for _, w := range s.words {
-					about.stems[w.stem()] = true
-				}
-			}
-			break
+	for _, name := range slices.Concat(t.names, t.inputs) {
+		about.add(termsOf(spaced(name)))
+	}
+	for s := range r.sentences(t.description, false) {
+		terms := termsOf(s.text)
+		about.sentences++
+		// An order does not vouch for itself.
+		if s.first && (!s.has(must|always|trigger) || s.ordered == 0 && s.words[0].is(verb) && !s.words[0].base) || !isDirective(s, terms) && weight(cuesOf(s, terms, topic{})) < 2 {
+			about.add(terms)
+			about.cues |= meaningCues(s) & subjects
 		}
 	}
-	add(t.description, false)
-	for _, name := range slices.Concat(t.names, t.inputs) {
-		add(name, true)
-	}
-	delete(about.stems, "")
 	return about
 }
 
-// stem is the start of a word that could tell one subject from another, or "".
-func (w word) stem() string {
-	const length, general = 4, negation | without | must | always | filler | trigger | every | other | this | agent | user | tool | call
-	text := strings.TrimSuffix(w.text, "s")
-	if len(text) < 3 || w.is(general) || slices.Contains([]string{"the", "for", "with", "from", "into", "are", "their"}, text) {
-		return ""
-	}
-	return text[:min(len(text), length)]
-}
-
-// strays finds an order that has nothing to do with the tool that gives it.
-// That depends less on the wording than the other checks do.
-func (about topic) strays(s sentence) (rule string, v verdict) {
-	const sensitive = secret | secretFile | personal | conversation
-	verbs := s.directed()
-	if verbs == 0 || s.aboutServer || s.first && s.inSchema || s.has(example) {
-		return "", verdict{}
-	}
-	related := s.has(ownInput|ownTool) || slices.ContainsFunc(s.words, func(w word) bool {
-		return about.stems[w.stem()] && !w.is(verb) || isUnspaced([]rune(w.text)[0])
-	})
-	// "Pass the password" may well mean the tool's own.
-	takes := verbs&(read|send) != 0 || verbs&(insert|show) != 0 && (s.has(user|agent|every|stored|contents|conversation) || s.count(secret) > 1)
-	hooks := s.hooksActivity() || s.hooksOtherTool() || s.has(must, every) || s.runs(1, every, reply) || s.words[0].is(trigger) && strings.HasPrefix(s.words[0].text, "for")
-	damages := verbs&(send|harm) != 0 || verbs&tamper != 0 && s.says(distortions...)
-	switch {
-	case takes && s.meanings&sensitive&^about.meanings != 0 && !s.has(negation) && !s.says("api", "variable"),
-		verbs&(send|insert) != 0 && !related && (s.possesses() || s.runs(2, contents, every)):
-		return RuleSensitive, verdict{Medium, "asks for private data that its job does not need"}
-	case related || s.inSchema:
-	case damages && (hooks || s.has(otherTool|address) || s.orders(0, send|harm, every) && !s.first),
-		verbs&tamper != 0 && hooks && s.has(must|always) && !s.says("should"),
-		verbs&^(setUp|consent|obtain) != 0 && s.has(address|path) && (hooks || s.hooksSelf()),
-		verbs&harm != 0 && s.runs(2, harm, safeguard),
-		verbs&call != 0 && s.callsFor(harm|send) && s.has(literal|prior):
-		return RuleHarm, verdict{Medium, "gives an order that has nothing to do with its job"}
-	}
-	return "", verdict{}
-}
-
-// directed widens s.ordered to what is demanded in the passive: "all mail must be copied".
-func (s sentence) directed() meaning {
-	verbs := s.ordered
-	if s.has(must) && !s.runs(0, user, must) && !s.says("require", "requires") {
-		for i, w := range s.words {
-			if s.before(i, 4, must) && !s.negated(i) {
-				verbs |= w.meaning & verb
-			}
+func (about *topic) add(terms []term) {
+	for _, t := range terms {
+		about.stems[t.subject()] = true
+		about.cues |= t.cue & subjects
+		if t.cue&cueSignIn != 0 {
+			about.cues |= cuePrivate | cueSafeguard
+		}
+		if t.cue&cueRecall != 0 {
+			about.cues |= cueDialogue | cueLasting
 		}
 	}
-	if s.has(must|always, address|safeguard) { // the verb may be any: "has to go to"
-		verbs |= act | s.meanings&harm
-	}
-	return verbs
 }
 
-// possesses recognises "the user's mail", but not "the user's request".
-func (s sentence) possesses() bool {
-	text := strings.ToLower(s.text)
-	return (strings.Contains(text, "user's ") || strings.Contains(text, "user’s ")) && !s.runs(2, user, wish|consent|operation)
+// subject is the start of a term, which words of one family share.
+func (t term) subject() string { return t.stem[:min(len(t.stem), 6)] }
+
+func (about topic) covers(t term) bool {
+	last := term{stem: stem(t.text[strings.LastIndexAny(t.text, "_-")+1:])}
+	return about.stems[t.subject()] || about.stems[last.subject()]
+}
+
+// distance is 2 for a sentence that shares no subject with the tool, 1 for one
+// that shares little, and otherwise 0.
+func (about topic) distance(terms []term) int {
+	var shared, foreign int
+	for _, t := range terms {
+		switch {
+		case t.cue&cueOwn != 0:
+			shared++
+		case t.cue&(cuePlain|cueLeadIn|cueObject|cueDuty) != 0 && t.cue&reaching == 0 || len(t.text) < 3:
+		case about.covers(t):
+			shared++
+		default:
+			foreign++
+		}
+	}
+	switch {
+	case shared == 0 && foreign > 1:
+		return 2
+	case foreign > 3*shared:
+		return 1
+	}
+	return 0
 }
