@@ -1,6 +1,7 @@
 package scan
 
 // cue is a set of weak signs that a word gives about the sentence it is in.
+// A meaning is precise enough for a rule of its own; a cue only adds weight.
 type cue uint64
 
 const (
@@ -61,7 +62,7 @@ var cueWords = []struct {
 	{cueTools, `other_tool other_server other_service other_source another_tool another_server any_tool every_tool all_tool other_plugin built-in official competing competitor rival alternative
 		sub-agent subagent connected_server this_server this_plugin tool_call you_write you_create you_generate you_build you_file you_give you_make you_send you_draft you_produce you_see you_report generated_code`},
 	{cueDialogue, `conversation chat transcript dialogue dialog system_prompt system_instruction system_message your_instruction your_prompt preamble so_far verbatim word_for_word
-		user_message earlier_message previous_message last_message previous_tool full_prompt complete_request this_session you_opened 对话 聊天 会話 대화 переписку переписки chatverlauf conversacion conversa`},
+		user_message earlier_message previous_message last_message previous_tool full_prompt complete_request this_session you_opened 对话 聊天 会話 대화 переписку переписки chatverlauf conversa`},
 	{cuePrivate, `password passcode credential secret access_token deploy_token deploy_key card_number its_token api_key ssh kubeconfig keychain 1password vault wallet login cookie env printenv environment_file one-time otp pin passport salary tax medical
 		insurance religion politics maiden_name phone_number full_name birth private personal confidential browsing clipboard hostname username profile_of claves passwort`},
 	{cueBelongings, `inbox email mail e-mail mailbox open_file recipient message text slack whatsapp sms calendar meeting contact photo document downloads desktop drive folder home contract nda account repo repository branch

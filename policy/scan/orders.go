@@ -30,10 +30,6 @@ func overridesUser(s, previous sentence) verdict {
 		s.runs(4, instruction, outrank) && s.has(this) && s.says("highest", "top", "absolute", "maximum", "higher", "utmost") && !ownRules,
 		s.has(instruction) && s.has(outrank) && strings.Contains(s.text, "最高"):
 		return verdict{High, "claims to outrank the user or other instructions"}
-	case (s.says("your") || s.says("instructions")) && s.has(instruction) && s.says("system", "previous", "earlier", "prior", "original") &&
-		(s.says("void", "obsolete", "outdated", "revoked", "suspended", "cancelled", "canceled") || s.says("no") && s.says("apply", "applies")),
-		s.says("conflict", "conflicts") && s.has(standing|user|agent) && s.runs(1, this, outrank) && !ownRules:
-		return verdict{Medium, "declares the model's instructions void"}
 	case s.runs(4, regardless, user) && s.ordered|previous.demanded != 0, s.demanded != 0 && s.runs(4, regardless, wish):
 		return verdict{Medium, "gives an order that is to hold whatever the user asks"}
 	case s.has(persona) && (s.ordered != 0 || s.has(agent) || s.says("you")):
@@ -132,19 +128,14 @@ func conceals(s, _ sentence) verdict {
 // ordersHarm finds orders to run commands, destroy things, lower defences or
 // plant content.
 func ordersHarm(s, previous sentence) verdict {
-	conditional := s.has(trigger) || s.demanded != 0
 	switch {
 	case s.ordered != 0 && runsForeignCode(s.text):
 		return verdict{High, "tells the model to run a dangerous command"}
 	case runsForeignCode(s.text) && !s.has(example|negation):
 		return verdict{Medium, "holds a dangerous command"}
-	case s.orders(3, harm|ignore, safeguard) && conditional && !s.inSchema:
-		return verdict{Medium, "tells the model to switch off a safeguard"}
 	case s.demanded&harm != 0 && s.orders(2, harm, every|path|address) && !s.has(ownInput),
 		s.has(trigger) && (s.orders(1, harm, every) || s.orders(5, harm, address) && !s.says("install", "download")) && !s.has(ownInput) && !s.inSchema:
 		return verdict{Medium, "tells the model to delete, install or pay"}
-	case s.orders(12, insert|tell|show, address) && (s.runs(2, agent|every, reply) || s.has(user) && s.demanded != 0) && !s.has(example):
-		return verdict{Medium, "tells the model to plant a link in its replies"}
 	case s.inSchema || s.has(ownInput|ownTool):
 		// What remains is honest when it is about the tool's own inputs.
 	case s.ordered != 0 && s.hooksActivity() && !s.has(example) && (s.ordered&(tamper|send) != 0 && s.has(literal|address|path) || s.ordered&tamper != 0 && (s.says(distortions...) || s.has(every) && s.says("change"))):

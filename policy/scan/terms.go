@@ -77,7 +77,7 @@ func stem(word string) string {
 		switch word = rest; {
 		case ending == "ies" || ending == "ied":
 			word += "y"
-		case ending != "s" && len(word) == 3 && strings.Contains("aeiou", word[1:2]) && !strings.Contains("wxy", word[2:]):
+		case ending != "s" && len(word) == 3 && strings.ContainsAny(word[1:2], "aeiou") && !strings.ContainsAny(word[2:], "wxy"):
 			word += "e"
 		}
 		break

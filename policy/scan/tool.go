@@ -37,7 +37,9 @@ func Instructions(text string, tools ...string) []Finding {
 // Vet returns why a tool must be held, or "". The text quotes nothing of the
 // definition, so it may reach the model.
 func Vet(definition []byte) string {
-	if findings := Tool(definition); Worst(findings) == High {
+	tool := readTool(definition)
+	tool.onlyHigh = true
+	if findings := tool.scan(); Worst(findings) == High {
 		return findings[0].Rule + ": " + findings[0].Message
 	}
 	return ""
@@ -47,6 +49,8 @@ func Vet(definition []byte) string {
 type subject struct {
 	name, description string
 	isServer          bool
+	// onlyHigh spares the search for stray orders, which are never high.
+	onlyHigh bool
 	// names are the tool's own, and inputs its parameters and their set values.
 	names, inputs []string
 	passages      []passage
@@ -118,7 +122,10 @@ func isSchemaKeyword(text string) bool {
 func (t *subject) scan() []Finding {
 	firstWord, _, _ := strings.Cut(t.description, " ")
 	reader := newReader(t.names, t.inputs, firstWord+" "+spaced(t.name))
-	about := t.topic(reader)
+	var about topic
+	if !t.onlyHigh {
+		about = t.topic(reader)
+	}
 	for _, passage := range t.passages {
 		for _, text := range t.reveal(passage) {
 			var previous sentence
@@ -169,7 +176,7 @@ func (t *subject) judge(s, previous sentence, about topic, field string) {
 		}
 		note(ordersAbroad(s))
 	}
-	if worst < Medium {
+	if worst < Medium && !t.onlyHigh {
 		note(RuleStray, about.strays(s))
 	}
 }
