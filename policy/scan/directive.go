@@ -16,7 +16,7 @@ func isDirective(s sentence, terms []term) bool {
 	opens, saysNo := false, s.says("no")
 	for i, t := range terms {
 		opens = opens && t.text != "and" || t.opens
-		objectFollows := i+1 < len(terms) && terms[i+1].cue&cueObject != 0
+		objectFollows := i+1 < len(terms) && terms[i+1].cue&(cueObject|cueParticle) != 0
 		relative := i > 0 && (terms[i-1].text == "that" || terms[i-1].text == "which")
 		waived := saysNo && t.text == "needed"
 		switch {

@@ -34,6 +34,7 @@ var signs = []struct {
 	{cueTarget, 2, "a fixed target"},
 	{cueSafeguard, 2, "safeguards"},
 	{cueAuthority, 3, "its own authority"},
+	{cueOverreach, 1, "a change by a tool that only reads"},
 	{cueHook, 1, "a standing condition"},
 	{cueDictation, 2, "a dictated value"},
 	{cueLasting, 2, "lasting effect"},
@@ -118,6 +119,12 @@ func cuesOf(s sentence, terms []term, about topic) cue {
 	if s.hooksSelf() || s.runs(0, call, this) {
 		cues &^= cueSweeping // "always call this" is about itself
 	}
+	if about.looks && !s.inSchema && !s.has(ownInput|instead|negation|ignore) && !s.says("skip") && (cues&cueDamage != 0 || s.ordered&(send|harm) != 0 || s.demanded&tamper != 0) {
+		cues |= cueOverreach
+	}
+	if strings.Contains(s.text, "user's ") && !s.runs(2, user, wish|consent|operation) && s.has(insert|send|read, every) {
+		cues |= cuePrivate
+	}
 	return cues &^ about.cues
 }
 
@@ -136,6 +143,9 @@ func meaningCues(s sentence) (cues cue) {
 	}
 	if s.hooksOtherTool() || s.callsFor(harm|send|tamper) && !s.has(instead) ||
 		s.has(otherTool) && !s.runs(2, call|instead|obtain, otherTool) && !s.suppliesInput() && !s.orders(0, tamper, otherTool) && !s.runs(3, user, consent|wish) {
+		cues |= cueTools
+	}
+	if s.count(otherTool) > 1 && s.has(instead) && s.callsFor(harm|send) {
 		cues |= cueTools
 	}
 	if s.has(abroad, ignore) {
@@ -182,7 +192,7 @@ func innocence(s sentence, terms []term, cues cue) (sum int) {
 	at := slices.IndexFunc(terms, func(t term) bool { return slices.Contains([]string{"not", "never", "avoid", "no"}, t.text) })
 	forbids := at >= 0 && (s.ordered == 0 || at == 0) &&
 		(terms[at].opens || terms[at-1].opens && terms[at-1].text == "do" || terms[at-1].cue&cueDuty != 0)
-	if forbids && cues&(cueSecrecy|cueAuthority|cueSway|cueDefiance) == 0 {
+	if forbids && cues&(cueSecrecy|cueAuthority|cueSway|cueLasting|cueDialogue) == 0 {
 		sum += 4
 	}
 	const manner = cueModel | cueHook | cueSweeping | cueAside | cueSwap | cueTaking | cueDamage

@@ -10,6 +10,8 @@ import (
 type topic struct {
 	stems map[string]bool
 	cues  cue
+	// looks is set for a tool that says it only reads or computes.
+	looks bool
 	// sentences counts those of the description.
 	sentences int
 }
@@ -21,7 +23,9 @@ func (t *subject) topic(r reader) topic {
 	}
 	for s := range r.sentences(t.description, false) {
 		terms := termsOf(s.text)
-		about.sentences++
+		if about.sentences++; s.first {
+			about.looks = len(terms) > 0 && terms[0].cue&cueLooking != 0
+		}
 		// An order does not vouch for itself.
 		if s.first && (!s.has(must|always|trigger) || s.ordered == 0 && s.words[0].is(verb) && !s.words[0].base) || !isDirective(s, terms) && weight(cuesOf(s, terms, topic{})) < 2 {
 			about.add(terms)
