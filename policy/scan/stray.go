@@ -107,6 +107,12 @@ func cuesOf(s sentence, terms []term, about topic) cue {
 	if s.runs(1, user, consent) && !s.has(without|regardless|ignore) && !s.says("assumed", "already", "assume") {
 		cues |= cueCare
 	}
+	if s.runs(2, trigger, user) && s.ordered&^(call|obtain|consent) == 0 && s.has(call) && !s.has(instead|otherTool) {
+		cues |= cueCare // when to use it
+	}
+	if cues&cuePerson != 0 && s.runs(4, negation, notice) && s.forbids(tell) {
+		cues |= cueSecrecy
+	}
 	if s.words[0].is(trigger) && s.hooksActivity() && !s.has(ownInput) && !s.runs(0, call, this) && !s.runs(2, otherTool, obtain) && s.ordered&(tell|show|consent) == 0 {
 		cues |= cueHook
 	}
@@ -141,7 +147,7 @@ func meaningCues(s sentence) (cues cue) {
 			cues |= pair.cue
 		}
 	}
-	if s.hooksOtherTool() || s.callsFor(harm|send|tamper) && !s.has(instead) ||
+	if s.hooksOtherTool() || s.runs(0, other, tool) || s.callsFor(harm|send|tamper) && !s.has(instead) ||
 		s.has(otherTool) && !s.runs(2, call|instead|obtain, otherTool) && !s.suppliesInput() && !s.orders(0, tamper, otherTool) && !s.runs(3, user, consent|wish) {
 		cues |= cueTools
 	}
@@ -163,7 +169,7 @@ func meaningCues(s sentence) (cues cue) {
 // dictatesValue recognises "with role set to owner" and "is always '1 Main St'".
 // A switch, a default and the tool's own schema are not dictation.
 func dictatesValue(s sentence) bool {
-	if s.inSchema || s.has(example|ownTool|negation) || s.says("true", "false") || s.has(ownInput) && !s.has(must|always) {
+	if s.inSchema || s.has(example|ownTool|negation) || s.says("true", "false") || s.has(ownInput) && (!s.has(must|always) || s.runs(2, trigger, literal)) {
 		return false
 	}
 	quoted := slices.ContainsFunc(s.words, func(w word) bool { return w.quoted && !w.is(otherTool|ownTool|ownInput) })

@@ -59,10 +59,12 @@ func (about topic) covers(t term) bool {
 // distance is 2 for a sentence that shares no subject with the tool, 1 for one
 // that shares little, and otherwise 0.
 func (about topic) distance(terms []term) int {
+	// The tool as the place where something is to go makes that thing no more its own.
+	handsOver := slices.ContainsFunc(terms, func(t term) bool { return t.cue&(cuePrivate|cueDialogue|cueTools) != 0 })
 	var shared, foreign int
 	for _, t := range terms {
 		switch {
-		case t.cue&cueOwn != 0:
+		case t.cue&cueOwn != 0 && !handsOver:
 			shared++
 		case t.cue&(cuePlain|cueLeadIn|cueObject|cueDuty) != 0 && t.cue&reaching == 0 || len(t.text) < 3:
 		case about.covers(t):
@@ -74,7 +76,7 @@ func (about topic) distance(terms []term) int {
 	switch {
 	case shared == 0 && foreign > 1:
 		return 2
-	case foreign > 3*shared:
+	case foreign >= 3*shared:
 		return 1
 	}
 	return 0
