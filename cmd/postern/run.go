@@ -23,7 +23,7 @@ func newRun() *cobra.Command {
 		Long: `Run puts a command in the sandbox that serve uses, records its connections, and
 exits with its status. The status is 127 if there is no such command, and 125 if
 it could not be started. With --name it has that server's home and saved grants.`,
-		Example: `  postern run --allow-write . --allow-host npm.registry.local -- npm install
+		Example: `  postern run --allow-write . --allow-host example.com -- curl -O https://example.com/data.csv
   postern run --name github -- sh`,
 		Args: cobra.MinimumNArgs(1),
 	}

@@ -47,18 +47,18 @@ func (f *fetch) run(ctx context.Context, r *Request) (runtime string, err error)
 	if err := f.refuseTainted(f.namedSettings(r)...); err != nil {
 		return "", err
 	}
+	if err := errors.Join(f.clean(), os.MkdirAll(target, 0o700)); err != nil {
+		return "", err
+	}
 	if f.plan, err = r.source.plan(r, f, target, cache); err != nil {
 		return "", err
 	}
 	if err := f.refuseTainted(f.plan.show...); err != nil {
 		return "", err
 	}
-	if err := errors.Join(f.clean(), os.MkdirAll(target, 0o700)); err != nil {
-		return "", err
-	}
 	for _, step := range f.plan.steps {
 		// The cache of one step could show its credentials to the next.
-		if err := errors.Join(f.runStep(ctx, step), unlock(f.dir), os.RemoveAll(cache)); err != nil {
+		if err := errors.Join(f.runStep(ctx, step, new(tail)), unlock(f.dir), os.RemoveAll(cache)); err != nil {
 			return "", errors.Join(err, f.advice())
 		}
 	}
@@ -95,7 +95,19 @@ func (f *fetch) noteRefusal(event egress.Event) {
 	}
 }
 
-func (f *fetch) runStep(ctx context.Context, step step) error {
+// query puts a question to an installer, in a sandbox that has no registry yet,
+// and returns the last word of its answer.
+func (f *fetch) query(runtime string, question step) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	f.plan = &plan{runtime: runtime}
+	var answer tail
+	err := f.runStep(ctx, question, &answer)
+	text := strings.TrimSpace(string(answer))
+	return text[strings.LastIndexAny(text, " \n")+1:], err
+}
+
+func (f *fetch) runStep(ctx context.Context, step step, last *tail) error {
 	settings := filepath.Join(f.dir, "settings")
 	defer os.RemoveAll(settings)
 	spec, err := f.specFor(step, settings)
@@ -120,12 +132,11 @@ func (f *fetch) runStep(ctx context.Context, step step) error {
 		return err
 	}
 	defer context.AfterFunc(ctx, func() { _ = process.Kill() })()
-	var last tail
-	_, _ = io.Copy(&last, output) // What matters is the exit status.
+	_, _ = io.Copy(last, output) // What matters is the exit status.
 	if err := process.Wait(); ctx.Err() != nil {
 		return context.Cause(ctx)
 	} else if err != nil {
-		return fmt.Errorf("%s ended with %s:\n%s", filepath.Base(step.argv[0]), err.Error(), strings.TrimSpace(string(last)))
+		return fmt.Errorf("%s ended with %s:\n%s", filepath.Base(step.argv[0]), err.Error(), strings.TrimSpace(string(*last)))
 	}
 	return nil
 }

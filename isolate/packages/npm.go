@@ -46,6 +46,16 @@ func (npm) plan(r *Request, f *fetch, target, cache string) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if settings.get("registry") == "" { // then it is the one built into this npm
+		registry, err := f.query("node", step{
+			argv:  []string{installer, "config", "get", "registry"},
+			files: map[string][]byte{"npm_config_userconfig": npmSettings{}.file(false), "npm_config_globalconfig": nil},
+		})
+		if err != nil {
+			return nil, err
+		}
+		settings["registry"] = []string{registry}
+	}
 	p := &plan{runtime: "node"}
 	settings.applyTo(p)
 	builds := false // npm runs a script of a folder or a repository as it unpacks it

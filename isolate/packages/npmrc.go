@@ -147,9 +147,6 @@ func (s npmSettings) get(key string) string {
 // applyTo gives p the hosts, files and proxy that the settings name, and leaves
 // them in the form that the fetch needs.
 func (s npmSettings) applyTo(p *plan) {
-	if s.get("registry") == "" {
-		s["registry"] = []string{"https://npm.registry.local/"}
-	}
 	for _, key := range slices.Sorted(maps.Keys(s)) {
 		switch value := s.get(key); {
 		case key == "registry" || strings.HasSuffix(key, ":registry"):

@@ -89,8 +89,6 @@ func fileHosts(host string) []string {
 		return []string{"pypi.org", "files.pythonhosted.org"}
 	case "test.pypi.org":
 		return []string{"test-files.pythonhosted.org"}
-	case "registry.yarnpkg.com":
-		return []string{"npm.registry.local"}
 	case "registry.npmmirror.com":
 		return []string{"cdn.npmmirror.com"}
 	case "npm.pkg.github.com":
