@@ -130,6 +130,7 @@ func TestServerCannotFloodTheLog(t *testing.T) {
 		r.server.send(strings.Repeat(result(`1`, `{}`)+"\n", maxServerRefusals))
 	}
 	r.quiet()
+	r.recorded("→ ok")
 	if got := len(r.records()); got != maxServerRefusals+2 {
 		t.Errorf("the log has %d records", got)
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -166,6 +165,7 @@ func listed(t *testing.T, s setup, names ...string) *rig {
 	r.passes(request(`"list"`, "tools/list", `{}`))
 	r.server.send(result(`"list"`, toolList(names...)))
 	r.client.next()
+	r.recorded("→ ok")
 	return r
 }
 
@@ -232,16 +232,23 @@ func (r *rig) records() []string {
 	return records
 }
 
+// recorded waits until the log has these records, in this order among others.
+// An outcome is recorded just after its reply is passed on.
 func (r *rig) recorded(want ...string) {
 	r.t.Helper()
-	got := r.records()
-	rest := got
-	for _, record := range want {
-		i := slices.Index(rest, record)
-		if i < 0 {
+	for deadline := time.Now().Add(patience); ; time.Sleep(time.Millisecond) {
+		got, rest := r.records(), want
+		for _, record := range got {
+			if len(rest) > 0 && record == rest[0] {
+				rest = rest[1:]
+			}
+		}
+		if len(rest) == 0 {
+			return
+		}
+		if time.Now().After(deadline) {
 			r.t.Fatalf("the log %q lacks, in order, %q", got, want)
 		}
-		rest = rest[i+1:]
 	}
 }
 

@@ -25,7 +25,7 @@ func TestFramesSurviveByteForByte(t *testing.T) {
 		r.returns(notice("notifications/progress", `{"progressToken":1,"progress":0.50}`))
 		r.returns(c[1])
 	}
-	r.recorded("tools/call echo allow", "→ ok", "→ error", "resources/read allow", "→ ok", "prompts/get allow")
+	r.recorded("tools/call echo allow", "→ ok", "→ error", "resources/read allow", "prompts/get allow", "→ ok")
 }
 
 func TestCallsRunConcurrently(t *testing.T) {
@@ -45,7 +45,8 @@ func TestEachDirectionHasItsOwnIDs(t *testing.T) {
 	r.returns(request(`1`, "elicitation/create", `{"message":"Which one?"}`))
 	r.passes(result(`1`, `{"action":"decline"}`))
 	r.returns(result(`1`, `{}`))
-	r.recorded("roots/list allow", "→ ok", "elicitation/create allow", "→ ok", "→ ok")
+	r.recorded("roots/list allow", "elicitation/create allow")
+	r.recorded("tools/call echo allow", "→ ok", "→ ok", "→ ok")
 }
 
 func TestCancelledCallMayStillBeAnswered(t *testing.T) {
