@@ -30,6 +30,29 @@ func isVaried(symbols []byte, fewestDifferent int) bool {
 	return false
 }
 
+// isCounting recognizes the alphabet, or the small numbers in order, and nothing else.
+func isCounting(symbols []byte) bool {
+	const (
+		letters = "abcdefghijklmnopqrstuvwxyz"
+		numbers = "012345678910111213141516171819202122232425262728293031323334353637383940414243444546474849505152"
+	)
+	if symbols[0] <= '9' && bytes.Contains([]byte(numbers), symbols) {
+		return true
+	}
+	return bytes.Contains([]byte(letters+letters+"0123456789"+letters+letters), symbols)
+}
+
+// citesLink recognizes a comment that is only a link, without a query or a
+// user's name. Others who cite that site share all but its end.
+func citesLink(row []byte) bool {
+	link := bytes.TrimLeft(row, "/#* \t")
+	if len(link) == len(bytes.TrimLeft(row, " \t")) {
+		return false
+	}
+	return (bytes.HasPrefix(link, []byte("https://")) || bytes.HasPrefix(link, []byte("http://"))) &&
+		!bytes.ContainsAny(bytes.TrimSpace(link), " \t?@")
+}
+
 // isBanner recognizes one name amid decoration, whose window would block every
 // mention of the name.
 func (c *Cutter) isBanner(start, end int) bool {

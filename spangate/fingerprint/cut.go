@@ -129,6 +129,9 @@ func (c *Cutter) cutRun(i int) {
 // Others start at its first string and its comment, and fill the gaps, to catch parts of the line.
 func (c *Cutter) cutLine(i int, row []byte) bool {
 	first, end := int(c.lines[i].symbol), int(c.lines[i+1].symbol)
+	if end-first <= maxWindow && !c.secrets && citesLink(row) && c.add(i, first, end, someOwn) {
+		return true
+	}
 	// The more ordinary the words, the longer the window: up to the whole line.
 	covered := c.add(i, first, c.reach(first, int(c.lines[i].weight)+lineWeight), manyOwn) || c.add(i, first, end, someOwn)
 	// A line that differs from a served one only at its end needs a window there.
@@ -215,7 +218,7 @@ func (c *Cutter) add(i, start, end, own int) bool {
 		}
 		last++
 	}
-	if !isVaried(c.symbols[start:end], 4) || !c.secrets && c.isBanner(start, end) || !c.hasOwn(i, start, end, own) {
+	if !isVaried(c.symbols[start:end], 4) || !c.secrets && (c.isBanner(start, end) || isCounting(c.symbols[start:end])) || !c.hasOwn(i, start, end, own) {
 		return false
 	}
 	w, ok := newWindow(&c.hashes, c.symbols[start:end], i+1, last-i)

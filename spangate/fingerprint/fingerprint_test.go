@@ -115,6 +115,8 @@ func TestWhatAnyProjectHoldsIsNotProtected(t *testing.T) {
 		"b.rs":        "fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {\n",
 		"banner.ts":   "////////////////////// ReconciliationHandlerInterface //////////////////////",
 		"deps.txt":    "< encoding/json/internal/jsonflags, encoding/json/internal/jsonopts, net/textproto;\n",
+		"counting.go": `"/0", "/1", "/2", "/3", "/4", "/5", "/6", "/7", "/8", "/9", "/10", "/11", "/12", "/13", "/14", "/15", "/16", "/17",`,
+		"alphabet.go": `"ABCDEFGHIJKLMNOPQRSTUVWXYZ" + "abcdefghijklmnopqrstuvwxyz" + "0123456789"`,
 		"zeros.c":     strings.Repeat("0x00, ", 40),
 	} {
 		if finds(tableOf(name, text), text) {
@@ -134,6 +136,19 @@ func TestWhatOnlyLooksPublicIsProtected(t *testing.T) {
 	} {
 		if !finds(tableOf(c.name, c.text), c.private) {
 			t.Errorf("%s is not protected:\n%s", c.name, c.text)
+		}
+	}
+}
+
+func TestACitedLinkIsProtectedOnlyWhole(t *testing.T) {
+	const site = "https://standards.halden.test/onlinepubs/9699919799/utilities/chapter02.html"
+	table := tableOf("a.go", "\t// "+site+"#quoting\n")
+	if !finds(table, site+"#quoting") || finds(table, site+"#patterns") {
+		t.Error("only the same link should match")
+	}
+	for _, line := range []string{"// " + site + "?key=1", site + "#quoting", "// " + site + " is ours"} {
+		if !finds(tableOf("a.go", line), site) {
+			t.Errorf("part of %s is not protected", line)
 		}
 	}
 }
