@@ -94,9 +94,7 @@ func mainExtension(files []file) string {
 
 func boilerplate(files []file, language string) (licences, imports []sample) {
 	for _, f := range files {
-		if start, end := f.licence(); end > 0 {
-			licences = append(licences, f.sample(start, end))
-		}
+		licences = append(licences, f.licences()...)
 		is := f.imports()
 		if start := slices.Index(is, true); start >= 0 && path.Ext(f.path) == language {
 			end := start

@@ -59,13 +59,33 @@ var (
 	licenceFile = regexp.MustCompile(`(?i)^(un)?(licen[cs]e|copying|patents)([-.](txt|md|rst|mit|apache.*))?$`)
 	licenceLine = regexp.MustCompile(`(?i)^\W*(copyright (\(c\)|©|\d{4})|licensed under|spdx-license)`)
 	legalLine   = regexp.MustCompile(`(?i)copyright|licen[cs]e|rights reserved|warrant|damage|software\.`)
+	grantOpen   = regexp.MustCompile(`^\W*(Permission is hereby granted, free of charge|Redistribution and use in source and binary forms)`)
+	grantClose  = regexp.MustCompile(`(THE SOFTWARE|SUCH DAMAGE)\.\W*$`)
 	commentLine = regexp.MustCompile(`^\s*(//|#|/?\*|--|<!--)`)
 	importLine  = regexp.MustCompile(`^\s*(import [^ ]+( as \w+)?;?|import (static )?[\w.*]+;|import .* from ['"].*|from [\w.]+ import [\w, *]+|(pub )?use [\w:{}, *]+;|package [\w.]+;?|(const|var) .* = require\([^)]*\);?|#include [<"].*[>"])\s*$`)
 	importOpen  = regexp.MustCompile(`^(import \(|from [\w.]+ import \(|import (type )?\{|(pub )?use [\w:]*\{)\s*$`)
 )
 
-// licence returns the lines of the licence near the top of a file, if any.
-func (f file) licence() (start, end int) {
+// licences returns a file's licence header, and each whole MIT or BSD licence below it.
+func (f file) licences() (found []sample) {
+	const longestGrant = 30 // lines
+	start, end := f.header()
+	if end > 0 {
+		found = append(found, f.sample(start, end))
+	}
+	for i := end; i < len(f.lines); i++ {
+		if !grantOpen.MatchString(f.lines[i]) {
+			continue
+		}
+		if last := slices.IndexFunc(f.lines[i:min(i+longestGrant, len(f.lines))], grantClose.MatchString); last >= 0 {
+			found = append(found, f.sample(i, i+last+1))
+		}
+	}
+	return found
+}
+
+// header returns the lines of the licence near the top of a file, if any.
+func (f file) header() (start, end int) {
 	if licenceFile.MatchString(path.Base(f.path)) {
 		return 0, len(f.lines)
 	}
@@ -111,8 +131,10 @@ func samplePassages(files []file, n int, random *rand.Rand) []sample {
 	var single, triple []place
 	for at, f := range files {
 		public := f.imports()
-		for i, end := f.licence(); i < end; i++ {
-			public[i] = true
+		for _, licence := range f.licences() {
+			for line := licence.Start; line <= licence.End; line++ {
+				public[line-1] = true
+			}
 		}
 		weights := make([]int, len(f.lines))
 		for i, line := range f.lines {
