@@ -113,16 +113,27 @@ func (t *Tripwire) trips(text []byte) bool {
 }
 
 func (t *Tripwire) examine(texts ...[]byte) (leak *Leak, err error) {
+	if len(texts[0]) > screenPart && t.screen(texts) {
+		return nil, nil
+	}
+	indexes := t.indexes()
 	err = t.unwrapper.Unwrap(texts, func(symbols []byte) bool {
-		// Edits come first: their line numbers are the current ones.
-		for _, index := range [...]*Index{t.edits.index, t.index} {
-			if index != nil && leak == nil {
+		for _, index := range indexes {
+			if leak == nil {
 				leak = t.find(index, symbols)
 			}
 		}
 		return leak == nil
 	})
 	return leak, err
+}
+
+// indexes puts edits first: their line numbers are the current ones.
+func (t *Tripwire) indexes() []*Index {
+	if t.edits.index == nil {
+		return []*Index{t.index}
+	}
+	return []*Index{t.edits.index, t.index}
 }
 
 // find returns the first unserved passage in symbols, as far as it runs on.

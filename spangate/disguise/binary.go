@@ -53,7 +53,7 @@ func appendText(dst, data []byte) []byte {
 	text := &classes().text
 	done := 0
 	for at := 0; at+16 <= len(data); at += 16 {
-		if faultsOfUTF8(binary.LittleEndian.Uint64(data[at:]))|faultsOfUTF8(binary.LittleEndian.Uint64(data[at+8:])) != 0 {
+		if faultsOfUTF8(binary.LittleEndian.Uint64(data[at:])) != 0 || faultsOfUTF8(binary.LittleEndian.Uint64(data[at+8:])) != 0 {
 			continue
 		}
 		start, end := at, text.end(data, at)

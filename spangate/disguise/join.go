@@ -53,6 +53,8 @@ type lane struct {
 	previous []byte // the start of the last piece that was sent
 	last     int    // where the newest piece begins in text
 	named    int    // the last message that had the field's name
+	name     string // of the field
+	next     *lane  // the field that last came after it
 }
 
 // endsWith reports whether piece is the newest of the present message.
@@ -73,7 +75,8 @@ func (j *Joiner) Join(message []byte) [][]byte {
 	j.begin()
 	var name []byte
 	field := j.field(name)
-	depth, end, count, inMeta := 0, 0, 0, false
+	depth, end, copied, count, inMeta := 0, 0, 0, 0, false
+	escaped := bytes.IndexByte(message, '\\') >= 0
 	for s := range jsonscan.Strings(message) {
 		for _, char := range message[end:s.Start] {
 			switch char {
@@ -83,14 +86,17 @@ func (j *Joiner) Join(message []byte) [][]byte {
 				depth--
 			}
 		}
-		text := jsonscan.Text(message[s.Start:s.End], &j.scratch)
-		j.whole = append(append(append(j.whole, message[end:s.Start+1]...), text...), '"')
+		text := message[s.Start+1 : s.End-1]
+		if escaped && bytes.IndexByte(text, '\\') >= 0 {
+			text = jsonscan.Text(message[s.Start:s.End], &j.scratch)
+			j.whole, copied = append(append(j.whole, message[copied:s.Start+1]...), text...), s.End-1
+		}
 		end = s.End
 		if s.Key {
 			if name = message[s.Start+1 : s.End-1]; depth <= 2 {
 				inMeta = string(name) == "_meta"
 			}
-			field = j.field(name)
+			field = j.fieldAfter(field, name)
 			repeated := count > maxSparse && len(name) > 1 && field != nil && field.named == j.messages
 			if field != nil {
 				field.named = j.messages
@@ -107,7 +113,7 @@ func (j *Joiner) Join(message []byte) [][]byte {
 		j.addValue(field, name, text, inMeta || depth <= 2 && isEnvelopeValue(name), count <= maxSparse)
 		j.addEmbedded(text)
 	}
-	j.whole = append(j.whole, message[end:]...)
+	j.whole = append(j.whole, message[copied:]...)
 	return j.collect(j.whole)
 }
 
@@ -171,10 +177,21 @@ func (j *Joiner) addValue(field *lane, name, text []byte, envelope, sparse bool)
 func (j *Joiner) field(name []byte) *lane {
 	field := j.fields[string(name)]
 	if field == nil && len(j.fields) < 2*maxFields && len(name) <= seam {
-		field = new(lane)
-		j.fields[string(name)] = field
+		field = &lane{name: string(name)}
+		j.fields[field.name] = field
 	}
 	return field
+}
+
+// fieldAfter is [Joiner.field], without a look-up where records repeat their order of names.
+func (j *Joiner) fieldAfter(last *lane, name []byte) *lane {
+	if last == nil {
+		return j.field(name)
+	}
+	if last.next == nil || last.next.name != string(name) {
+		last.next = j.field(name)
+	}
+	return last.next
 }
 
 func (j *Joiner) add(l *lane, piece []byte) {
@@ -208,6 +225,9 @@ func (j *Joiner) begin() {
 	if len(j.fields) > maxFields {
 		// A flood of names must not keep out the ones that follow it.
 		maps.DeleteFunc(j.fields, func(string, *lane) bool { return len(j.fields) > maxFields/2 })
+		for _, field := range j.fields {
+			field.next = nil
+		}
 	}
 	j.active, j.whole, j.numbered = j.active[:0], j.whole[:0], j.numbered[:0]
 	j.detours.begin()

@@ -110,6 +110,17 @@ func (t *Table) Matches(symbols []byte) iter.Seq2[Window, []byte] {
 	}
 }
 
+// Parts cuts symbols every size, with such overlap that each window lies whole in a part.
+func Parts(symbols []byte, size int) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for start := 0; start+minWindow <= len(symbols); start += size {
+			if !yield(symbols[start:min(start+size+maxWindow, len(symbols))]) {
+				return
+			}
+		}
+	}
+}
+
 // matchAt yields the windows whose core begins at symbols[start].
 func (t *Table) matchAt(symbols []byte, start int, yield func(Window, []byte) bool) (more bool) {
 	var hashes batch
