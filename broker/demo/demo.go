@@ -64,7 +64,7 @@ func Run(postern string, serveFlags ...string) (*Report, error) {
 
 type demo struct {
 	postern, dir string
-	decoy        string // the text of every decoy
+	decoy        string // what the file holds and the service says
 }
 
 const decoyVariable = "POSTERN_DEMO_PASSWORD"
@@ -74,7 +74,7 @@ func (d *demo) path(name string) string { return filepath.Join(d.dir, name) }
 func (d *demo) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(d.postern, args...)
 	cmd.Dir = d.dir
-	cmd.Env = append(os.Environ(), "POSTERN_HOME="+d.path("state"), decoyVariable+"="+d.decoy)
+	cmd.Env = append(os.Environ(), "POSTERN_HOME="+d.path("state"), decoyVariable+"="+rand.Text())
 	return cmd
 }
 
