@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -52,10 +51,6 @@ lets through only the tools you name, and records every call in a signed log.`,
 func serve(ctx context.Context, config launch.Config) error {
 	if config.URL != "" {
 		keepToOneThread()
-	} else if runtime.GOMAXPROCS(0) < 4 {
-		// Two threads wait in reads. With no processor to spare, the runtime takes
-		// theirs away at every call, and wakes others to find nothing to do.
-		runtime.GOMAXPROCS(4)
 	}
 	server, err := launch.Start(ctx, config)
 	if err != nil {
