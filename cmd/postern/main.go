@@ -1,3 +1,7 @@
+// Reading the container's CPU quota would cost every start 0.3 ms.
+//go:debug containermaxprocs=0
+//go:debug updatemaxprocs=0
+
 // Postern stands between an AI agent and its tools. It sandboxes MCP servers,
 // allows only named tools, and writes a signed log. See the README.
 package main

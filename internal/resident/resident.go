@@ -3,8 +3,8 @@
 package resident
 
 import (
+	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 	"time"
 )
 
@@ -14,10 +14,10 @@ import (
 func TrimSoon() {
 	time.AfterFunc(100*time.Millisecond, func() {
 		trim()
-		allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+		var memory runtime.MemStats
 		var work bursts
 		for range time.Tick(time.Second) {
-			if metrics.Read(allocated); work.ended(allocated[0].Value.Uint64()) {
+			if runtime.ReadMemStats(&memory); work.ended(memory.TotalAlloc) {
 				debug.FreeOSMemory()
 				trim()
 			}
