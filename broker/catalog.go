@@ -18,6 +18,7 @@ type catalog struct {
 	failure  error           // why there is none
 	checked  time.Time       // zero once the server has announced a change
 	epoch    int             // counts those announcements
+	pages    int             // counts the pages that the lock has seen
 	paging   *listing        // the client's listing that has more pages
 	watching bool            // for approvals of tools that the client was not shown
 
@@ -75,6 +76,7 @@ func (s *session) pinPage(l *listing, page *wire.Message) (tools []tool, dropped
 			return nil, false, fmt.Errorf("the server lists more than %d tools", maxTools)
 		}
 	}
+	s.catalog.pages++
 	shown, err := s.Lock.Page(definitions)
 	if err != nil {
 		return nil, false, err
@@ -166,6 +168,13 @@ func (t *turn) showInstructions(opening *wire.Message) ([]byte, error) {
 	return wire.Set(opening.Result, "instructions", shown), nil
 }
 
+// lockPass lets a turn's calls of one tool share a look at the lock file, unless
+// a page of tools has arrived in between.
+type lockPass struct {
+	tool  string
+	pages int
+}
+
 // checkTool returns the objections of the catalog and the lock to a call.
 func (t *turn) checkTool(name string) []policy.Decision {
 	if !t.lists(name) {
@@ -181,9 +190,13 @@ func (t *turn) checkTool(name string) []policy.Decision {
 		unknown.Hidden = t.Service == nil || !t.Service.UnknownToolFails
 		return []policy.Decision{unknown}
 	}
+	if t.passed == (lockPass{name, t.catalog.pages}) {
+		return nil
+	}
 	if decision := t.Lock.Check(name); decision.Verdict != policy.Allow {
 		return []policy.Decision{decision}
 	}
+	t.passed = lockPass{name, t.catalog.pages}
 	return nil
 }
 

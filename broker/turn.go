@@ -15,6 +15,7 @@ type turn struct {
 	*session
 	readsServer bool
 	view        gate.View
+	passed      lockPass
 
 	toClient, toServer [][]byte
 	commit             bool
@@ -115,7 +116,8 @@ func (t *turn) flush() {
 	default:
 	}
 	t.toClient, t.toServer, t.gated = emptied(t.toClient), emptied(t.toServer), emptied(t.gated)
-	t.commit, t.view, t.outcomes, t.notes, t.strays = false, gate.View{}, nil, nil, nil
+	t.view, t.passed = gate.View{}, lockPass{}
+	t.commit, t.outcomes, t.notes, t.strays = false, nil, nil, nil
 }
 
 // maxBacklog bounds the bytes that [session.writeLater] holds.

@@ -70,7 +70,8 @@ type Gateway struct {
 	metrics      *metrics
 	closing      chan struct{}  // closed when shutdown begins
 	work         sync.WaitGroup // links, and logs being sealed
-	keysReported atomic.Int64   // the minute in which the operator was last told of missing keys
+	lastPolicy   atomic.Pointer[policy.Policy]
+	keysReported atomic.Int64 // the minute in which the operator was last told of missing keys
 
 	mu       sync.Mutex // guards these, and the tenants' and links' bookkeeping
 	tenants  map[string]*tenant
@@ -124,6 +125,7 @@ func (g *Gateway) createLog(dir, tenant string) (*audit.Log, error) {
 // currentPolicy is the last valid one while the file is broken; calls are refused then.
 func (g *Gateway) currentPolicy() *policy.Policy {
 	p, _ := g.policy.Current()
+	g.lastPolicy.Store(p)
 	return p
 }
 

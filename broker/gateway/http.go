@@ -88,6 +88,7 @@ func (g *Gateway) serveMCP(writer http.ResponseWriter, r *http.Request) {
 	if origin := r.Header.Get("Origin"); origin != "" && allowPage(w, r, origin) {
 		return
 	}
+	arrived := time.Now()
 	identity := g.authenticate(w, r)
 	if identity == nil {
 		return
@@ -108,7 +109,7 @@ func (g *Gateway) serveMCP(writer http.ResponseWriter, r *http.Request) {
 	}
 	defer g.leave(t)
 
-	c := &caller{Identity: identity, tenant: t, header: r.Header, out: w}
+	c := &caller{Identity: identity, arrived: arrived, tenant: t, header: r.Header, out: w}
 	switch r.Method {
 	case http.MethodPost:
 		source := &meter{Reader: http.MaxBytesReader(writer, r.Body, wire.MaxFrame), tenant: t}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"runtime"
 	"sync"
 
 	"postern/broker/wire"
@@ -41,6 +42,10 @@ func (in *inbox) Read(p []byte) (int, error) {
 	for in.frames.Len() == 0 && !in.closed {
 		in.arrived.Wait()
 	}
+	// Handlers that are ready to run add their frames first, and share the sync.
+	in.mu.Unlock()
+	runtime.Gosched()
+	in.mu.Lock()
 	if in.closed {
 		return 0, io.EOF
 	}

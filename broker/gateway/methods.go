@@ -82,7 +82,11 @@ func (g *Gateway) call(ctx context.Context, c *caller, m *wire.Message) (int, []
 		server, tool, _ = strings.Cut(m.Name, separator)
 	}
 	_, known := g.servers[server]
-	p := g.currentPolicy()
+	// The broker decides by the present policy, so an older one may send a call on.
+	p := g.lastPolicy.Load()
+	if !p.Lists(server, tool, c.Scopes) {
+		p = g.currentPolicy()
+	}
 	if known && tool != "" && p.Lists(server, tool, c.Scopes) {
 		return g.forward(ctx, c, server, m)
 	}
@@ -156,7 +160,7 @@ func (g *Gateway) convey(ctx context.Context, c *caller, server string, m *wire.
 		x.events = newStream()
 	}
 	defer l.register(x).forget()
-	if ctx.Err() != nil || c.Revoked() { // while the server was starting
+	if ctx.Err() != nil || c.revokedSince() { // while the server was starting
 		return http.StatusOK, nil
 	}
 	if err := l.inbox.push(x.translate(m, tool)); err != nil {

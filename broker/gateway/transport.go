@@ -23,6 +23,7 @@ import (
 // caller is the sender of one HTTP request.
 type caller struct {
 	*auth.Identity
+	arrived   time.Time
 	tenant    *tenant
 	session   *session // nil before initialize, and for a stateless client
 	stateless bool
@@ -31,6 +32,12 @@ type caller struct {
 	out       *response
 	batched   bool // its reply is one of several, so no event can precede it
 }
+
+// revokedSince looks again unless the request was authenticated a moment ago.
+func (c *caller) revokedSince() bool { return time.Since(c.arrived) > moment && c.Revoked() }
+
+// moment is how long a look at a file stands for the present, on the path of a call.
+const moment = 20 * time.Millisecond
 
 // hears reports whether the caller may be sent a notification during its call.
 func (c *caller) hears(method string) bool {
@@ -284,7 +291,7 @@ func (g *Gateway) await(ctx context.Context, c *caller, w waitFor) *wire.Message
 			c.out.event(frame)
 		}
 	}
-	valid := func() bool { return !c.Revoked() && (!w.endless || time.Now().Before(c.Expires)) }
+	valid := func() bool { return !c.revokedSince() && (!w.endless || time.Now().Before(c.Expires)) }
 	tick := time.NewTicker(revocationCheck)
 	defer tick.Stop()
 	for ticks := 1; ; {

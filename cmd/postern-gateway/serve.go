@@ -3,6 +3,8 @@ package main
 import (
 	"crypto/tls"
 	"net"
+	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -32,6 +34,9 @@ A flag can also be set in the environment, as in POSTERN_GATEWAY_JWKS_URL.`,
 		config, err := flags.config()
 		if err != nil {
 			return err
+		}
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(300) // the heap is small, and by default is collected every few hundred calls
 		}
 		ctx, stop := cli.UntilSignal(cmd.Context())
 		defer stop()
