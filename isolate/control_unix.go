@@ -54,7 +54,7 @@ func spawnInit(attr *syscall.SysProcAttr) (*Process, error) {
 	defer syscall.Close(ends[1])
 	const closed = ^uintptr(0) // the standard files come with the plan
 	pid, err := syscall.ForkExec(self, []string{initName}, &syscall.ProcAttr{
-		Env:   []string{"GOMAXPROCS=2", "GODEBUG=containermaxprocs=0,updatemaxprocs=0"},
+		Env:   []string{"GOMAXPROCS=1", "GODEBUG=containermaxprocs=0,updatemaxprocs=0"},
 		Files: []uintptr{closed, closed, closed, initChannel: uintptr(ends[1])},
 		Sys:   attr,
 	})

@@ -147,7 +147,9 @@ func (s *Server) prepare() (key func() (*audit.Key, error), err error) {
 
 func loadKey(path string) func() (*audit.Key, error) {
 	key := sync.OnceValues(func() (*audit.Key, error) { return audit.LoadOrCreateKey(path) })
-	go key() //nolint:errcheck // whoever needs the key gets the error
+	// By then this process only waits for the sandbox. Sooner, the work would
+	// take a core from the sandbox's init. Whoever needs the key gets the error.
+	time.AfterFunc(3*time.Millisecond, func() { _, _ = key() })
 	return key
 }
 
