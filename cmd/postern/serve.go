@@ -50,7 +50,7 @@ lets through only the tools you name, and records every call in a signed log.`,
 
 func serve(ctx context.Context, config launch.Config) error {
 	if config.URL != "" {
-		keepToOneThread()
+		pollStdin()
 	}
 	server, err := launch.Start(ctx, config)
 	if err != nil {

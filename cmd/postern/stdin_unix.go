@@ -5,17 +5,14 @@ package main
 import (
 	"io/fs"
 	"os"
-	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
 )
 
-// keepToOneThread suits a remote session. Each call passes through five
-// goroutines that never work at the same time, and waking a thread for each
-// costs more than all that they do. One thread serves only if reading stdin does
-// not block it, so stdin goes to the poller.
-func keepToOneThread() {
+// pollStdin suits a remote session, whose sockets wait in Go's poller. While a
+// thread sits in a blocking read of stdin, the poller can go unwatched for 10 ms.
+func pollStdin() {
 	in, err := os.Stdin.Stat()
 	if err != nil || in.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) == 0 {
 		return
@@ -32,5 +29,4 @@ func keepToOneThread() {
 	}
 	cobra.OnFinalize(func() { _ = syscall.SetNonblock(polled, false) }) // a shell may read on from the same pipe
 	os.Stdin = os.NewFile(uintptr(polled), os.Stdin.Name())
-	runtime.GOMAXPROCS(1)
 }

@@ -1,0 +1,6 @@
+//go:build !unix
+
+package main
+
+// pollStdin does nothing where stdin cannot be polled.
+func pollStdin() {}
