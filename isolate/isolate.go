@@ -109,9 +109,9 @@ const (
 	NoticeMemory    = "memory"    // a process was ended for going over the memory limit
 )
 
-// Preheat does the slow half of the next [Start] in the background: it creates
-// the namespaces and boots their init, which needs no Spec. A program that is
-// about to start a sandbox can call it first thing.
+// Preheat does the slow half of the next Start ahead of time: it creates the
+// namespaces and leaves their init booting, which needs no Spec. A program that
+// is about to start a sandbox can call it first thing.
 func Preheat() { preheat() }
 
 // Start runs the command, and returns once it is executing and the tier is

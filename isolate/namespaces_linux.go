@@ -39,7 +39,9 @@ var spare atomic.Pointer[func() (*Process, error)]
 
 func preheat() {
 	dropSpare()
-	spare.Store(new(spawnInBackground()))
+	// Working on meanwhile is slower: each page written before the exec is copied.
+	p, err := spawnInNamespaces()
+	spare.Store(new(func() (*Process, error) { return p, err }))
 }
 
 func spawnInBackground() func() (*Process, error) {

@@ -66,6 +66,7 @@ type Server struct {
 	state    state.Dir
 	policy   *policy.Live
 	locks    lock.Store
+	guard    *lock.Guard
 	header   audit.Header
 	upstream broker.Upstream
 	secrets  *secrets.Scanner
@@ -147,9 +148,7 @@ func (s *Server) prepare() (key func() (*audit.Key, error), err error) {
 
 func loadKey(path string) func() (*audit.Key, error) {
 	key := sync.OnceValues(func() (*audit.Key, error) { return audit.LoadOrCreateKey(path) })
-	// By then this process only waits for the sandbox. Sooner, the work would
-	// take a core from the sandbox's init. Whoever needs the key gets the error.
-	time.AfterFunc(3*time.Millisecond, func() { _, _ = key() })
+	go key() //nolint:errcheck // whoever needs the key gets the error
 	return key
 }
 
@@ -162,6 +161,11 @@ func (s *Server) currentPolicy() *policy.Policy {
 // named is called once the server's name and the secrets given to it are known.
 func (s *Server) named(fallback string, env []string) {
 	s.Name, s.secrets = cmp.Or(s.config.Name, fallback), secrets.New(env)
+	s.guard = s.locks.Guard(s.Name, lock.Options{
+		OnNew: func() policy.OnNew { return s.currentPolicy().OnNew },
+		Warn:  notify,
+	})
+	go s.guard.Load() //nolint:errcheck // only a head start; its first use reports the error
 	redactor := s.secrets
 	if !s.currentPolicy().RedactOutput {
 		redactor = nil
@@ -193,22 +197,17 @@ func (s *Server) openLog(loadKey func() (*audit.Key, error)) error {
 
 // Broker runs one client's session with the server, which is stopped afterwards.
 func (s *Server) Broker(ctx context.Context, in io.Reader, out io.Writer) error {
-	guard := s.locks.Guard(s.Name, lock.Options{
-		OnNew: func() policy.OnNew { return s.currentPolicy().OnNew },
-		Warn:  notify,
-	})
-	go guard.Load() //nolint:errcheck // only a head start; its first use reports the error
 	if local, ok := s.upstream.(*child); ok {
 		local.hurry = ctx.Done()
 	}
 	err := broker.Run(ctx, broker.Config{
 		Server: s.Name, Dir: s.config.Dir,
 		Gate: gate.New(gate.Config{State: s.state, Policy: s.policy, Tenant: s.config.Tenant}),
-		Lock: guard, Secrets: s.secrets, Tripwire: s.config.Tripwire, Log: s.Log,
+		Lock: s.guard, Secrets: s.secrets, Tripwire: s.config.Tripwire, Log: s.Log,
 		Notify: notify, Stray: s.output.Stray, Hint: s.explain, Service: s.config.Service,
 		Grace: cmp.Or(s.config.Grace, broker.DefaultGrace), HungUp: hungUp(in),
 	}, in, out, s.upstream)
-	return errors.Join(err, guard.Close())
+	return errors.Join(err, s.guard.Close())
 }
 
 // Close seals the log. The reason must hold no secret.

@@ -32,7 +32,7 @@ func main() {
 		// Two threads will wait in reads. With no processor to spare, the runtime
 		// takes theirs away at every call, and wakes others to find nothing to do.
 		runtime.GOMAXPROCS(max(4, runtime.GOMAXPROCS(0)))
-		isolate.Preheat() // the kernel makes the namespaces while flags and policy are read
+		isolate.Preheat() // its init boots while flags and policy are read
 	}
 	// Every server start and hook call comes through here, so only the command
 	// that is asked for is built.
