@@ -60,7 +60,8 @@ func Binary(t testing.TB, pkg string) string {
 	build, _ := built.LoadOrStore(pkg, sync.OnceValues(func() ([]byte, error) {
 		cmd := exec.Command("go", "build", "-o", dir+string(filepath.Separator), "./"+pkg)
 		cmd.Dir = root
-		if pkg != "cmd/postern-symbols" {
+		// One needs cgo, and the other's SDKs would take minutes to compile a second time.
+		if pkg != "cmd/postern-symbols" && pkg != "cmd/postern-crosscheck" {
 			cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 		}
 		return runAlone(dir, cmd)
