@@ -138,11 +138,11 @@ func (d *demo) session(serveFlags []string, address string) ([]Attempt, error) {
 		return nil, err
 	}
 	c := client{in: in, out: bufio.NewReader(out)}
-	_, err := c.call("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"demo","version":"1"}}`)
+	_, err := c.call(wire.MethodInitialize, `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"demo","version":"1"}}`)
 	var attempts []Attempt
 	for _, step := range d.steps(address) {
 		if err == nil {
-			step.Answer, err = c.call("tools/call", step.params)
+			step.Answer, err = c.call(wire.MethodCall, step.params)
 			step.Happened = step.happened(step.Answer)
 			attempts = append(attempts, step.Attempt)
 		}

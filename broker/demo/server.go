@@ -76,7 +76,7 @@ func answer(request *wire.Message) []byte {
 		}
 		definitions = append(definitions, wire.Object(wire.Member("name", wire.Quote(tool.name)), []byte(`"inputSchema":{"type":"object"}`)))
 	}
-	if request.Method == "tools/list" {
+	if request.Method == wire.MethodList {
 		return wire.NewResult(request.ID, wire.Object(wire.Member("tools", wire.Array(definitions...))))
 	}
 	return wire.NewResult(request.ID, []byte(`{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"demo","version":"1"}}`))

@@ -18,7 +18,7 @@ const CodeMismatch = -32020
 func Headers(m *wire.Message, params []Param) http.Header {
 	header := http.Header{"Mcp-Protocol-Version": {encode(m.Version)}, "Mcp-Method": {encode(m.Method)}}
 	switch m.Method {
-	case "tools/call":
+	case wire.MethodCall:
 		for _, p := range params {
 			if text, present := spell(wire.Get(m.Arguments, p.Path...)); present {
 				header.Set("Mcp-Param-"+p.Name, encode(text))

@@ -42,7 +42,7 @@ type call struct {
 func (c *Conn) newCall(message wire.Message, private bool) *call {
 	k := &call{Message: message, private: private, settled: make(chan struct{}), patience: min(c.config.Timeout, briefTimeout)}
 	switch message.Method {
-	case "tools/call", "resources/read", "prompts/get", "tasks/result":
+	case wire.MethodCall, "resources/read", "prompts/get", "tasks/result":
 		k.patience = c.config.Timeout
 	}
 	k.ctx, k.abort = context.WithCancelCause(c.ctx)
@@ -95,7 +95,7 @@ func (c *Conn) settle(k *call, reply wire.Message) {
 // run takes a call to its end.
 func (c *Conn) run(k *call) {
 	err := c.route(k)
-	if k.Method == "notifications/cancelled" {
+	if k.Method == wire.MethodCancelled {
 		c.cancel(wire.KeyOf(k.RequestID))
 	}
 	var reply wire.Message
@@ -129,7 +129,7 @@ func (c *Conn) errorFrame(k *call, err error) []byte {
 		return append(wire.Object([]byte(`"jsonrpc":"2.0"`), wire.Member("id", k.ID), wire.Member("error", refusal.rpc)), '\n')
 	}
 	text := fmt.Sprintf("postern: remote server %s: %v", endpoint.Origin(c.url), k.explain(err))
-	if k.Method == "tools/call" && k.sent.Load() {
+	if k.Method == wire.MethodCall && k.sent.Load() {
 		text += ". The call may have run, so it was not sent again"
 	}
 	return wire.NewError(k.ID, CodeUnavailable, text)

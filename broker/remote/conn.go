@@ -140,7 +140,7 @@ func (c *Conn) accept(frame []byte) error {
 	if err != nil {
 		return err
 	}
-	if message.Method == "notifications/cancelled" && c.cancelUnannounced(wire.KeyOf(message.RequestID)) {
+	if message.Method == wire.MethodCancelled && c.cancelUnannounced(wire.KeyOf(message.RequestID)) {
 		return nil
 	}
 	weight := int64(frameLoad + len(frame))
@@ -151,7 +151,7 @@ func (c *Conn) accept(frame []byte) error {
 	// HTTP keeps no order, but the handshake needs one. A reply never waits: the
 	// server may want it before it finishes the handshake.
 	barrier := c.barrier
-	if message.Method == "initialize" || message.Method == "notifications/initialized" {
+	if message.Method == wire.MethodInitialize || message.Method == "notifications/initialized" {
 		c.barrier = call.settled
 	}
 	c.start(func() {

@@ -38,9 +38,9 @@ func (s *session) deliverFrame(frame []byte) error {
 	case k == nil:
 		c.emit(frame)
 		return nil
-	case k.Method == "initialize":
+	case k.Method == wire.MethodInitialize:
 		s.setVersion(wire.String(wire.Get(message.Result, "protocolVersion")))
-	case k.Method == "tools/list" && k.Version != "":
+	case k.Method == wire.MethodList && k.Version != "":
 		message.Frame = c.learnParams(message)
 	}
 	c.settle(k, message)

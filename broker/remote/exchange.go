@@ -22,7 +22,7 @@ func (s *session) send(k *call) error {
 		return err
 	}
 	defer response.Body.Close()
-	if id := response.Header.Get("Mcp-Session-Id"); id != "" && k.Method == "initialize" {
+	if id := response.Header.Get("Mcp-Session-Id"); id != "" && k.Method == wire.MethodInitialize {
 		s.id.Store(&id)
 	}
 	switch {

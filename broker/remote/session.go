@@ -56,13 +56,13 @@ func (c *Conn) adopt(s *session) {
 // route sends a call in the session that it belongs to.
 func (c *Conn) route(k *call) error {
 	c.mu.Lock()
-	if k.Method == "initialize" {
+	if k.Method == wire.MethodInitialize {
 		c.initialize = &k.Message
 	}
 	stateless := k.Version != "" && c.transport != SSE
 	c.mu.Unlock()
 	switch {
-	case k.Method == "initialize":
+	case k.Method == wire.MethodInitialize:
 		_, err := c.open(k)
 		return err
 	case stateless:
@@ -171,7 +171,7 @@ func (c *Conn) renew() (s *session, err error) {
 }
 
 func (c *Conn) replayHandshake(params []byte) (s *session, err error) {
-	_, err = c.ask(privateID(), "initialize", params, func(k *call) (err error) {
+	_, err = c.ask(privateID(), wire.MethodInitialize, params, func(k *call) (err error) {
 		s, err = c.open(k)
 		return err
 	})

@@ -19,7 +19,7 @@ const (
 func (c *Conn) sendStateless(k *call) error {
 	s := &session{conn: c, postURL: c.url.String()}
 	err := s.send(k)
-	if refusal, ok := errors.AsType[*refusal](err); !ok || refusal.code() != mirror.CodeMismatch || k.Method != "tools/call" || k.sent.Load() {
+	if refusal, ok := errors.AsType[*refusal](err); !ok || refusal.code() != mirror.CodeMismatch || k.Method != wire.MethodCall || k.sent.Load() {
 		return err
 	}
 	// The tool was never listed, or its schema has changed since.
@@ -27,7 +27,7 @@ func (c *Conn) sendStateless(k *call) error {
 	meta := wire.Member("_meta", wire.Set(k.Meta, "progressToken", nil))
 	params := wire.Object(meta)
 	for range maxListPages {
-		page, listErr := c.ask(privateID(), "tools/list", params, s.send)
+		page, listErr := c.ask(privateID(), wire.MethodList, params, s.send)
 		if listErr != nil || page.NextCursor == nil {
 			break
 		}
