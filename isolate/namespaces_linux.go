@@ -34,36 +34,34 @@ func spawnInNamespaces() (*Process, error) {
 	}
 }
 
-// spare waits for the init that Preheat has started, and returns it.
-var spare atomic.Pointer[func() (*Process, error)]
+// spawned is the result of [spawnInNamespaces].
+type spawned struct {
+	init *Process
+	err  error
+}
+
+// spare is the init that Preheat has started.
+var spare atomic.Pointer[spawned]
 
 func preheat() {
 	dropSpare()
 	// Working on meanwhile is slower: each page written before the exec is copied.
 	p, err := spawnInNamespaces()
-	spare.Store(new(func() (*Process, error) { return p, err }))
+	spare.Store(&spawned{p, err})
 }
 
-func spawnInBackground() func() (*Process, error) {
+// takeSpare returns a function that waits for an init in new namespaces.
+func takeSpare() func() (*Process, error) {
+	if s := spare.Swap(nil); s != nil {
+		return func() (*Process, error) { return s.init, s.err }
+	}
 	spawn := sync.OnceValues(spawnInNamespaces)
 	go spawn() //nolint:errcheck // whoever waits for it gets the error
 	return spawn
 }
 
-// takeSpare returns a function that waits for an init in new namespaces.
-func takeSpare() func() (*Process, error) {
-	if spawn := spare.Swap(nil); spawn != nil {
-		return *spawn
-	}
-	return spawnInBackground()
-}
-
 func dropSpare() {
-	if spawn := spare.Swap(nil); spawn != nil {
-		go func() {
-			if p, err := (*spawn)(); err == nil {
-				p.dismiss()
-			}
-		}()
+	if s := spare.Swap(nil); s != nil && s.err == nil {
+		go s.init.dismiss()
 	}
 }
