@@ -85,22 +85,22 @@ func (c *child) Stop() error                 { return c.stop() }
 // end follows the protocol's order: wait, SIGTERM, SIGKILL. A server that has
 // to be ended that way has not failed; many never notice that their input closed.
 func (c *child) end() error {
-	defer within(c.hurry, c.quiet)
-	if within(c.hurry, c.exited) {
+	defer endsInTime(c.hurry, c.quiet)
+	if endsInTime(c.hurry, c.exited) {
 		if err := c.process.Wait(); err != nil {
 			return fmt.Errorf("the server failed: %w", err)
 		}
 		return nil
 	}
-	if c.process.Signal(syscall.SIGTERM) != nil || !within(c.hurry, c.exited) {
+	if c.process.Signal(syscall.SIGTERM) != nil || !endsInTime(c.hurry, c.exited) {
 		_ = c.process.Kill() // it fails only if the server has just exited
 	}
 	<-c.exited
 	return nil
 }
 
-// within reports whether done is closed in the time that an exit may take.
-func within(hurry, done <-chan struct{}) bool {
+// endsInTime reports whether done is closed in the time that an exit may take.
+func endsInTime(hurry, done <-chan struct{}) bool {
 	limit := time.After(exitWait)
 	for shorter := (<-chan time.Time)(nil); ; {
 		select {

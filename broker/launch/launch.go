@@ -57,6 +57,9 @@ type Config struct {
 	Quiet    bool // say nothing when all is well
 }
 
+// The kinds of session that have no client, and so no use for the lock.
+const kindRun, kindSurvey = "run", "survey"
+
 // Server is a started server with its open log.
 type Server struct {
 	Name string
@@ -165,7 +168,9 @@ func (s *Server) named(fallback string, env []string) {
 		OnNew: func() policy.OnNew { return s.currentPolicy().OnNew },
 		Warn:  notify,
 	})
-	go s.guard.Load() //nolint:errcheck // only a head start; its first use reports the error
+	if s.config.Kind != kindRun && s.config.Kind != kindSurvey {
+		go s.guard.Load() //nolint:errcheck // only a head start; its first use reports the error
+	}
 	redactor := s.secrets
 	if !s.currentPolicy().RedactOutput {
 		redactor = nil
@@ -228,7 +233,7 @@ func (s *Server) Close(reason string) error {
 			defer close(said)
 			cli.Notef("%s: log sealed; tip %s", s.Name, tip)
 		}()
-		within(nil, said)
+		endsInTime(nil, said)
 	}
 	return nil
 }
@@ -236,7 +241,7 @@ func (s *Server) Close(reason string) error {
 // Survey starts a server as serve would, lists its tools and stops it. It also
 // returns the server's name.
 func Survey(ctx context.Context, config Config) (name string, catalog broker.Catalog, err error) {
-	config.Kind, config.Quiet = "survey", true
+	config.Kind, config.Quiet = kindSurvey, true
 	config.Publish = nil // The server may be running already, and have them.
 	s, err := Start(ctx, config)
 	if err != nil {

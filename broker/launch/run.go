@@ -11,7 +11,7 @@ import (
 // and passes signals on to it. If the command fails, the error is an
 // [isolate.ExitError].
 func Run(ctx context.Context, config Config, stdio sandbox.Stdio, signals <-chan os.Signal) error {
-	config.Kind, config.Quiet = "run", true
+	config.Kind, config.Quiet = kindRun, true
 	s := &Server{config: config}
 	err := s.open(ctx, func(ctx context.Context) error {
 		command, box, err := s.describe()
