@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"postern/internal/userpath"
 )
 
 // showCode shows a script with its package and dependencies. It returns the
@@ -30,7 +32,7 @@ func (r *resolver) showCode(path string, lang *language) (root string) {
 	case root != "":
 		r.showEntries(root, manifestsOf(lang)...)
 		r.showCodeFolder(dir, root, lang)
-	case within(dir, r.dir) && !r.isShared(r.dir):
+	case userpath.Within(dir, r.dir) && !r.isShared(r.dir):
 		r.showCodeFolder(dir, r.dir, lang)
 	default:
 		r.showEntries(dir, lang.code...)

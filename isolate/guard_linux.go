@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"postern/internal/userpath"
 )
 
 // The bounds on the search of the grants, which goes level by level.
@@ -71,7 +73,7 @@ func newGuard(p *plan, v *view, notify func(Notice)) (*guard, error) {
 		g.notable[strings.ToLower(filepath.Base(path))] = true
 		grant := p.enclosing(filepath.Dir(path))
 		for above := range upward(filepath.Dir(path)) {
-			if g.guards(grant.kind) && within(above, grant.path) && above != grant.path && !g.first[above] {
+			if g.guards(grant.kind) && userpath.Within(above, grant.path) && above != grant.path && !g.first[above] {
 				g.queue, g.first[above] = append(g.queue, folder{path: above}), true
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"postern/internal/userpath"
 	"postern/internal/wellknown"
 )
 
@@ -20,7 +21,7 @@ func (l *layout) addHidden(spec *Spec) error {
 		}
 		target, _, _ := l.follow(path)
 		for _, grant := range l.grants {
-			if within(grant, target) && !within(grant, l.home) {
+			if userpath.Within(grant, target) && !userpath.Within(grant, l.home) {
 				return fmt.Errorf("cannot grant %s: Postern keeps its key, logs, policy and lock from every sandbox, and so all of %s", grant, path)
 			}
 		}
@@ -49,12 +50,12 @@ func (l *layout) addHidden(spec *Spec) error {
 	// These are hidden from the program's needs, but a grant reveals them.
 	private := slices.Clone(spec.Program.Conceal)
 	for _, dir := range append([]string{l.dir}, l.homes...) {
-		if within(dir, "/usr") && !isSoftware(dir) {
+		if userpath.Within(dir, "/usr") && !isSoftware(dir) {
 			private = append(private, dir)
 		}
 	}
 	for _, path := range l.needed {
-		if !isSoftware(path) && !within(path, "/etc") && l.lstat(path).mode.IsDir() {
+		if !isSoftware(path) && !userpath.Within(path, "/etc") && l.lstat(path).mode.IsDir() {
 			for _, name := range wellknown.ProjectMCPConfigs {
 				private = append(private, path+"/"+name)
 			}
@@ -80,7 +81,7 @@ func (l *layout) hide(path string, posterns bool) error {
 		return nil
 	}
 	if grant := l.enclosing(target); grant.kind == mountRead || grant.kind == mountWrite {
-		coversHome := slices.ContainsFunc(l.homes, func(home string) bool { return within(home, grant.path) })
+		coversHome := slices.ContainsFunc(l.homes, func(home string) bool { return userpath.Within(home, grant.path) })
 		if l.tier == Landlock && (err == nil || coversHome || posterns) {
 			what := "the credentials in "
 			if posterns {

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"postern/internal/userpath"
 )
 
 // language is how one family of interpreters is called and keeps its code.
@@ -128,7 +130,7 @@ func (r *resolver) findScript(arg string, lang *language) string {
 	switch lang.name {
 	case "node":
 		main := filepath.Join(path, readManifest(path).Main)
-		if !within(main, path) {
+		if !userpath.Within(main, path) {
 			main = path
 		}
 		candidates = append(candidates, path+".js", main, main+".js", filepath.Join(main, "index.js"))

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"postern/internal/environ"
+	"postern/internal/userpath"
 )
 
 // layout works out a sandbox's view of the files. Everything keeps its host
@@ -135,7 +136,7 @@ func (l *layout) addGrants(paths []string, kind mountKind) error {
 		switch mode := l.walker[target].mode; {
 		case mode&os.ModeSocket != 0:
 			return fmt.Errorf("cannot grant %s: a socket to a program outside would undo the sandbox; --isolate=off runs without one", path)
-		case within(target, "/proc"), target == "/dev", within(target, "/sys") && kind == mountWrite:
+		case userpath.Within(target, "/proc"), target == "/dev", userpath.Within(target, "/sys") && kind == mountWrite:
 			return fmt.Errorf("cannot grant %s: it would undo the sandbox; --isolate=off runs without one", path)
 		case mode&os.ModeDevice != 0 && kind == mountRead:
 			return fmt.Errorf("cannot grant %s: a device takes orders from whoever can open it, so it needs --allow-write", path)

@@ -4,6 +4,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"postern/internal/userpath"
 )
 
 // missing lists what a plan leaves undone that the best sandbox does.
@@ -30,7 +32,7 @@ func missing(p *plan) (absent []string) {
 	for _, m := range p.mounts {
 		note(m.kind == mountListed && !p.enclosing(m.path).kind.fromHost(), "the names of the files in "+m.path+" are visible")
 		note(m.kind == mountRead && slices.ContainsFunc(p.mounts, func(outer mount) bool {
-			return outer.kind == mountWrite && within(m.path, outer.path)
+			return outer.kind == mountWrite && userpath.Within(m.path, outer.path)
 		}), m.path+" is writable, as part of a write grant")
 	}
 	note(true, "the memory limit holds for each process, not for all together")

@@ -8,18 +8,13 @@ import (
 	"strings"
 
 	"postern/internal/textfile"
+	"postern/internal/userpath"
 )
 
 const separator = string(filepath.Separator)
 
-// within reports whether path is dir or lies beneath it. Both are clean.
-func within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, separator))
-	return ok && dir != "" && (rest == "" || rest[0] == filepath.Separator)
-}
-
 func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return userpath.Within(path, dir) })
 }
 
 // upward yields dir and then each folder above it.

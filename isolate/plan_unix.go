@@ -5,6 +5,8 @@ package isolate
 import (
 	"net/netip"
 	"strconv"
+
+	"postern/internal/userpath"
 )
 
 // plan is the caller's complete instruction to the init. Every decision about
@@ -55,7 +57,7 @@ const (
 // enclosing returns the mount that decides about a real path.
 func (p *plan) enclosing(path string) (longest mount) {
 	for _, m := range p.mounts {
-		if m.kind > mountFolder && len(m.path) > len(longest.path) && within(path, m.path) {
+		if m.kind > mountFolder && len(m.path) > len(longest.path) && userpath.Within(path, m.path) {
 			longest = m
 		}
 	}

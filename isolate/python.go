@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"postern/internal/environ"
+	"postern/internal/userpath"
 )
 
 // virtualenvOf returns the virtualenv whose bin holds path, or "".
@@ -60,7 +61,7 @@ func (r *resolver) showVirtualenv(venv string) {
 				continue
 			}
 			for line := range strings.Lines(readText(filepath.Join(site, entry.Name()))) {
-				if dir := strings.TrimSpace(line); filepath.IsAbs(dir) && within(realPath(dir), project) {
+				if dir := strings.TrimSpace(line); filepath.IsAbs(dir) && userpath.Within(realPath(dir), project) {
 					r.showImportable(realPath(dir))
 				}
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"postern/internal/userpath"
 	"postern/internal/wellknown"
 )
 
@@ -24,7 +25,7 @@ var sharedFolders = []string{
 // isPersonal reports whether a real path is a folder that is never shown whole
 // for a program's sake.
 func (r *resolver) isPersonal(dir string) bool {
-	if within(r.dir, dir) || slices.Contains([]string{"/tmp", "/var/tmp", "/var", "/opt", "/srv", "/mnt", "/home"}, dir) {
+	if userpath.Within(r.dir, dir) || slices.Contains([]string{"/tmp", "/var/tmp", "/var", "/opt", "/srv", "/mnt", "/home"}, dir) {
 		return true
 	}
 	return r.isShared(dir)
@@ -33,7 +34,7 @@ func (r *resolver) isPersonal(dir string) bool {
 func (r *resolver) isShared(dir string) bool {
 	return slices.ContainsFunc(r.homes, func(home string) bool {
 		name := strings.TrimPrefix(dir, home+separator)
-		return within(home, dir) || slices.Contains(sharedFolders, name) || slices.Contains(wellknown.AgentFolders, name)
+		return userpath.Within(home, dir) || slices.Contains(sharedFolders, name) || slices.Contains(wellknown.AgentFolders, name)
 	})
 }
 

@@ -9,6 +9,8 @@ import (
 	"runtime/debug"
 
 	"golang.org/x/sys/unix"
+
+	"postern/internal/userpath"
 )
 
 // watcher follows the entries of the folders that the guard has searched.
@@ -126,7 +128,7 @@ func (g *guard) forget(path string, isFolder bool) {
 	}
 	if isFolder {
 		for inside := range g.known {
-			if within(inside, path) {
+			if userpath.Within(inside, path) {
 				g.known[inside] = false
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 )
 
@@ -31,8 +32,12 @@ func Expand(path, dir string) (string, error) {
 	return filepath.Abs(path)
 }
 
-// Within reports whether path is folder or lies below it. Both are clean and absolute.
+// Within reports whether path is folder or lies below it. Both are clean and
+// absolute; nothing lies in the empty folder.
 func Within(path, folder string) bool {
-	rest, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(rest)
+	if runtime.GOOS == "windows" {
+		path, folder = strings.ToLower(path), strings.ToLower(folder)
+	}
+	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(folder, string(filepath.Separator)))
+	return ok && path != "" && folder != "" && (rest == "" || rest[0] == filepath.Separator)
 }

@@ -20,7 +20,7 @@ func TestExpand(t *testing.T) {
 func TestWithin(t *testing.T) {
 	for pair, want := range map[[2]string]bool{
 		{"/a", "/a"}: true, {"/a/b", "/a"}: true, {"/a", "/"}: true, {"/a/..b", "/a"}: true,
-		{"/ab", "/a"}: false, {"/", "/a"}: false,
+		{"/ab", "/a"}: false, {"/", "/a"}: false, {"/a", ""}: false, {"", "/"}: false,
 	} {
 		if Within(pair[0], pair[1]) != want {
 			t.Errorf("Within(%q, %q) is not %v", pair[0], pair[1], want)
