@@ -35,13 +35,13 @@ const (
 
 // startChild has start run a server with pipes for its stdio. It never gets
 // a descriptor of Postern's own, which could be a terminal or a socket.
-func startChild(start func(sandbox.Stdio) (*isolate.Process, error), output *broker.Output) (*child, error) {
+func startChild(pipe func() (r, w *os.File, err error), start func(sandbox.Stdio) (*isolate.Process, error), output *broker.Output) (*child, error) {
 	c := &child{exited: make(chan struct{}), quiet: make(chan struct{})}
 	var far sandbox.Stdio
 	var stderr *os.File
 	var errs [4]error
-	far.Stdin, c.stdin, errs[0] = framePipe()
-	c.stdout, far.Stdout, errs[1] = framePipe()
+	far.Stdin, c.stdin, errs[0] = pipe()
+	c.stdout, far.Stdout, errs[1] = pipe()
 	stderr, far.Stderr, errs[2] = os.Pipe()
 	if errors.Join(errs[:]...) == nil {
 		c.process, errs[3] = start(far)

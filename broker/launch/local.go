@@ -37,7 +37,11 @@ func (s *Server) spawn(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	child, err := startChild(func(stdio sandbox.Stdio) (*isolate.Process, error) {
+	pipe := framePipe
+	if s.config.Service != nil {
+		pipe = os.Pipe // waits in Go's poller with the service's sockets, and holds no thread
+	}
+	child, err := startChild(pipe, func(stdio sandbox.Stdio) (*isolate.Process, error) {
 		config.Stdio = stdio
 		return s.confine(ctx, command, config)
 	}, s.output)
