@@ -46,13 +46,10 @@ func anyOf(conditions []condition) condition {
 	}
 }
 
-// longestValue bounds the strings whose readings are worked out.
-const longestValue = 1 << 20
-
 // onString is c for strings. A value of another type may be converted to anything.
 func onString(c condition) condition {
 	return func(v *value) fit {
-		if v.kind != '"' || len(v.text) > longestValue {
+		if v.kind != '"' || len(v.text) > longestValue || v.spellings == nil && v.args.readings > maxReadings {
 			return maybe
 		}
 		return c(v)
@@ -83,13 +80,17 @@ func compares(bound *number, accept func(order int) bool) condition {
 }
 
 func matchesGlob(g glob) condition {
-	// A value that is no path must not match by the name of the working folder.
-	rooted := slices.DeleteFunc(slices.Clone(g), func(pattern string) bool { return !strings.HasPrefix(pattern, slash) })
 	namesFile := func(s string) bool { return (isAbsolute(s) || strings.HasPrefix(s, ".")) && g.matchFold(path.Base(s)) }
+	needles := g.needles()
 	return onString(func(v *value) fit {
+		if !containsOne(v.asHaystack(), needles) {
+			return no
+		}
 		if !slices.ContainsFunc(v.readings(), func(s string) bool { return !g.match(s) && !g.match(expandHome(s)) }) {
 			return yes
 		}
+		// A value that is no path must not match by the name of the working folder.
+		rooted := slices.DeleteFunc(slices.Clone(g), func(pattern string) bool { return !strings.HasPrefix(pattern, slash) })
 		return fitOf(false, g.match(v.text) || slices.ContainsFunc(v.readings(), g.matchFold) ||
 			slices.ContainsFunc(v.readings(), namesFile) || slices.ContainsFunc(v.asPaths(), rooted.matchFold))
 	})
@@ -97,6 +98,12 @@ func matchesGlob(g glob) condition {
 
 func matchesPattern(p *pattern) condition {
 	return func(v *value) fit {
-		return fitOf(v.kind != '{' && p.match([]byte(v.text)), v.kind == '{')
+		if v.kind == unreadable {
+			return maybe
+		}
+		if v.folded == "" {
+			v.folded = foldCase(v.text)
+		}
+		return fitOf((p.needles == nil || containsOne(v.folded, p.needles)) && p.match([]byte(v.text)), false)
 	}
 }

@@ -81,7 +81,7 @@ func (p *Policy) decideCall(a *Action) Decision {
 		}
 	}
 
-	args := &arguments{action: a}
+	args := p.arguments(a)
 	found, lifted := p.matchRules(pl, args)
 	if found[Deny] != nil {
 		return found[Deny].decision()
@@ -123,8 +123,9 @@ func (p *Policy) matchRules(pl *plan, args *arguments) (found [Deny + 1]*rule, l
 		try(r)
 	}
 	if pl.indexed {
+		name := toolName{args.action.Server, args.action.Tool}
 		for _, r := range p.patterns().candidates(args.texts()) {
-			if r.concerns(args.action.Server, args.action.Tool) {
+			if r.concerns(name.server, name.tool, name.haystack()) {
 				try(r)
 			}
 		}
@@ -149,7 +150,7 @@ func permission(pl *plan, args *arguments, found [Deny + 1]*rule) Decision {
 		// Nobody writes "allow if the path is inside" and means the other paths
 		// to pass, so such a rule also narrows a tool that is open anyway.
 		open := pl.standing[Allow] != nil || a.Origin == Hook || !pl.named
-		if i := slices.IndexFunc(pl.checks, func(r *rule) bool { return r.permits() && (!open || args.has(r.argument)) }); i >= 0 {
+		if i := slices.IndexFunc(pl.checks, func(r *rule) bool { return r.permits() && (!open || r.argument != "" && args.has(r.folded)) }); i >= 0 {
 			d = pl.checks[i].unmet(a.Origin)
 		}
 	}

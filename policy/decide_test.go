@@ -62,7 +62,8 @@ func TestToolGlobs(t *testing.T) {
 		{"git/a/b", "git", "a/b", true, true},
 		{"*/Bash", "", "Bash", true, true},
 	} {
-		g, err := compileToolGlob(c.glob)
+		compiled, err := compileGlob(c.glob)
+		g := newToolGlob(c.glob, compiled)
 		if err != nil || g.names(c.server, c.tool) != c.names || g.covers(c.server, c.tool) != c.covers {
 			t.Errorf("%+v: names %v, covers %v, %v", c, g.names(c.server, c.tool), g.covers(c.server, c.tool), err)
 		}

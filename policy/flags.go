@@ -30,10 +30,11 @@ func (f Flags) layer() (*layer, error) {
 	}
 	for verdict, texts := range [][]string{Allow: f.AllowTools, Ask: f.AskTools} {
 		for _, text := range texts {
-			r, err := listRule(Verdict(verdict), text)
+			g, err := compileGlob(text)
 			if err != nil {
 				return nil, fmt.Errorf("--%s-tool: %w", Verdict(verdict), err)
 			}
+			r := listRule(Verdict(verdict), newToolGlob(text, g))
 			r.source, r.oneServer = "the command line", true
 			add(r.id, jsonscan.AppendQuote(nil, text), func(p *Policy) { p.rules = append(p.rules, r) })
 		}

@@ -12,11 +12,17 @@ import (
 // [path.Match] pattern for each choice among its {a,b} groups.
 type glob []string
 
-const maxGlobChoices = 256
+const (
+	longestGlob    = 8 << 10
+	maxGlobChoices = 256
+)
 
 func compileGlob(text string) (glob, error) {
 	if text == "" {
 		return nil, errors.New("a glob cannot be empty")
+	}
+	if len(text) > longestGlob {
+		return nil, fmt.Errorf("a glob has at most %d KiB; split it into a list", longestGlob>>10)
 	}
 	var g glob
 	if err := g.expand(unslash(respellClasses(text))); err != nil {
@@ -102,6 +108,33 @@ func (g glob) matchFold(text string) bool {
 	return false
 }
 
+// needles returns the longest plain run of each choice, in one case. A text
+// that has none of them does not match, which is far cheaper to learn.
+func (g glob) needles() []string {
+	needles := make([]string, len(g))
+	for i, pattern := range g {
+		if end := strings.IndexAny(pattern, `[\`); end >= 0 {
+			pattern = pattern[:end]
+		}
+		for run := range strings.FieldsFuncSeq(pattern, func(r rune) bool { return r == '*' || r == '?' || r == rune(slash[0]) }) {
+			if len(run) > len(needles[i]) {
+				needles[i] = run
+			}
+		}
+		needles[i] = foldCase(needles[i])
+	}
+	return needles
+}
+
+func containsOne(haystack string, needles []string) bool {
+	for _, needle := range needles {
+		if strings.Contains(haystack, needle) {
+			return true
+		}
+	}
+	return false
+}
+
 func matchOne(pattern, text string) bool {
 	if pattern != "" && !strings.ContainsAny(pattern[:1], `*?[\`) && !strings.HasPrefix(text, pattern[:1]) {
 		return false // most globs end here, without being parsed
@@ -122,14 +155,18 @@ func foldCase(text string) string {
 
 // toolGlob is a glob over "tool" or "server/tool". Both names may hold slashes.
 type toolGlob struct {
-	text string
-	glob glob
+	text    string
+	glob    glob
+	needles []string
 }
 
-func compileToolGlob(text string) (toolGlob, error) {
-	g, err := compileGlob(text)
-	return toolGlob{text, g}, err
-}
+// toolName is what a toolGlob is held against.
+type toolName struct{ server, tool string }
+
+// haystack has one of the needles of every glob that names or covers the tool.
+func (n toolName) haystack() string { return foldCase(n.server + "/" + n.tool) }
+
+func newToolGlob(text string, g glob) toolGlob { return toolGlob{text, g, g.needles()} }
 
 // names is the reading that grants. A slash in the glob must fall between the
 // server and the tool, so no server gains another's rights by calling its tool

@@ -64,6 +64,6 @@ func (l *layer) warning() string {
 	if keys == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s is not trusted, so it can only tighten; ignored: %s. Read it, then run 'postern policy trust'.",
-		l.path, strings.Join(keys, ", "))
+	return fmt.Sprintf("%s is not trusted, so it can only tighten; ignored: %s. Read it, then run: postern policy trust %s",
+		l.path, strings.Join(keys, ", "), ShellWord(l.path))
 }

@@ -88,6 +88,16 @@ func projectFiles(dir string) []string {
 	return own
 }
 
+// ProjectFile returns the nearest policy file that applies in dir, or else the
+// path that its own would have.
+func ProjectFile(dir string) string {
+	files := projectFiles(dir)
+	if last := len(files) - 1; last > 0 && !exists(files[last]) {
+		return files[last-1]
+	}
+	return files[len(files)-1]
+}
+
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil

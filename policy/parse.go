@@ -190,13 +190,3 @@ func (r *reader) spend(n node) {
 		r.add("spend", n, loosening(func(p *Policy) { p.spenders = append(p.spenders, s) }))
 	}
 }
-
-func (r *reader) toolGlobs(n node) []toolGlob {
-	var globs []toolGlob
-	for _, n := range elements(n) {
-		g, err := compileToolGlob(r.string(n))
-		r.check(n, err)
-		globs = append(globs, g)
-	}
-	return globs
-}

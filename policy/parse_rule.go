@@ -1,7 +1,11 @@
 package policy
 
 import (
+	"strings"
+
 	"github.com/go-json-experiment/json/jsontext"
+
+	"postern/internal/termtext"
 )
 
 func (r *reader) tools(n node) {
@@ -9,8 +13,7 @@ func (r *reader) tools(n node) {
 		var verdict Verdict
 		r.check(n, verdict.UnmarshalText([]byte(key)))
 		for _, n := range elements(n) {
-			entry, err := listRule(verdict, r.string(n))
-			r.check(n, err)
+			entry := listRule(verdict, r.toolGlob(n))
 			r.addRule(entry.id, n, entry)
 		}
 	}
@@ -65,15 +68,13 @@ func (r *reader) rule(n node) *rule {
 			}
 		case "argument":
 			entry.argument = r.name(n)
+			entry.folded = foldKey(entry.argument)
 		case "overrides":
 			for _, n := range elements(n) {
 				entry.overrides = append(entry.overrides, r.glob(n))
 			}
 		case "pattern":
-			var err error
-			if entry.pattern, err = parsePattern(r.string(n)); err != nil {
-				r.fail(n, "bad pattern: %v", err)
-			}
+			entry.pattern = r.pattern(n)
 			tests++
 		case "at_most":
 			entry.condition = compares(r.number(n), func(order int) bool { return order <= 0 })
@@ -144,7 +145,46 @@ func (r *reader) equals(n node) condition {
 }
 
 func (r *reader) glob(n node) glob {
-	g, err := compileGlob(r.string(n))
+	text := r.string(n)
+	if r.err != nil {
+		return nil
+	}
+	g, err := compileGlob(text)
 	r.check(n, err)
+	r.weigh(n, len(g)*(len(text)+64))
 	return g
+}
+
+func (r *reader) toolGlob(n node) toolGlob { return newToolGlob(n.Text, r.glob(n)) }
+
+func (r *reader) toolGlobs(n node) []toolGlob {
+	var globs []toolGlob
+	for _, n := range elements(n) {
+		globs = append(globs, r.toolGlob(n))
+	}
+	return globs
+}
+
+func (r *reader) pattern(n node) *pattern {
+	const unicodeClassSize = 6 << 10 // the parser spells each one out
+	source := r.string(n)
+	if r.weigh(n, len(source)*instructionSize+unicodeClassSize*(strings.Count(source, `\p`)+strings.Count(source, `\P`))); r.err != nil {
+		return nil
+	}
+	p, size, err := parsePattern(source)
+	if err != nil {
+		r.fail(n, "bad pattern: %s", termtext.Clip(err.Error(), 512))
+	}
+	r.weigh(n, max(0, size-len(source)*instructionSize))
+	return p
+}
+
+// maxWeight bounds what the globs and patterns of a file grow to. A few bytes
+// can stand for thousands, and a repository's file is read unasked.
+const maxWeight = 128 << 20
+
+func (r *reader) weigh(n node, size int) {
+	if r.weight += size; r.weight > maxWeight {
+		r.fail(n, "with this one, the globs and patterns expand to more than the limit of %d MiB", maxWeight>>20)
+	}
 }

@@ -22,10 +22,24 @@ func (v *value) readings() []string {
 		for _, s := range v.spellings {
 			if s = reread(s); !slices.Contains(v.spellings, s) {
 				v.spellings = append(v.spellings, s)
+				v.args.readings += len(s)
 			}
 		}
 	}
 	return v.spellings
+}
+
+// asHaystack returns, in one case, every text of the value that a glob is held against.
+func (v *value) asHaystack() string {
+	if v.haystack == "" {
+		texts := slices.Concat(v.readings(), v.asPaths())
+		for _, s := range v.readings() {
+			texts = append(texts, expandHome(s))
+		}
+		slices.Sort(texts)
+		v.haystack = foldCase(strings.Join(slices.Compact(texts), "/"))
+	}
+	return v.haystack
 }
 
 func trimQuotes(s string) string {
@@ -91,9 +105,9 @@ func (v *value) asPaths() []string {
 				v.paths = append(v.paths, path.Clean(s[:end]))
 			}
 		}
-		if s = expandHome(s); !isAbsolute(s) && v.action.Dir != "" {
-			v.paths = append(v.paths, filepath.ToSlash(filepath.Join(v.action.Dir, s)))
-			if v.action.Origin == Hook && !strings.HasPrefix(s, "~") {
+		if s = expandHome(s); !isAbsolute(s) && v.args.action.Dir != "" {
+			v.paths = append(v.paths, filepath.ToSlash(filepath.Join(v.args.action.Dir, s)))
+			if v.args.action.Origin == Hook && !strings.HasPrefix(s, "~") {
 				continue
 			}
 		}

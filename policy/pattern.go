@@ -2,9 +2,11 @@ package policy
 
 import (
 	"bytes"
+	"iter"
 	"regexp"
 	"regexp/syntax"
 	"slices"
+	"strings"
 	"sync"
 	"unicode/utf8"
 )
@@ -20,12 +22,32 @@ type pattern struct {
 	compiled *regexp.Regexp
 }
 
-func parsePattern(source string) (*pattern, error) {
+// parsePattern also returns about how many bytes the pattern takes once compiled.
+func parsePattern(source string) (p *pattern, size int, err error) {
+	p = &pattern{source: source}
+	if regexp.QuoteMeta(source) == source { // most of a long list is plain words
+		p.needles = literalNeedle(source)
+		return p, len(source) * instructionSize, nil
+	}
 	tree, err := syntax.Parse(source, syntax.Perl)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	return &pattern{source: source, needles: needles(tree)}, nil
+	p.needles = needles(tree)
+	return p, compiledSize(tree), nil
+}
+
+const instructionSize = 40
+
+func compiledSize(re *syntax.Regexp) int {
+	size := instructionSize
+	if re.Op == syntax.OpLiteral {
+		size = instructionSize * len(re.Rune)
+	}
+	for _, sub := range re.Sub {
+		size += compiledSize(sub)
+	}
+	return size * max(1, re.Min, re.Max) // the parser bounds the product of repeats
 }
 
 func (p *pattern) match(text []byte) bool {
@@ -38,21 +60,14 @@ const gramSize = 3
 
 func needles(re *syntax.Regexp) []string {
 	var best []string
-	consider := func(other []string) {
-		if other != nil && (best == nil || shortest(other) > shortest(best)) {
-			best = other
-		}
-	}
 	switch re.Op {
 	case syntax.OpLiteral:
-		for run := range bytes.FieldsFuncSeq([]byte(string(re.Rune)), func(r rune) bool { return r >= utf8.RuneSelf }) {
-			if len(run) >= gramSize {
-				consider([]string{string(bytes.ToLower(run))})
-			}
-		}
+		return literalNeedle(string(re.Rune))
 	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
 		for _, sub := range re.Sub {
-			consider(needles(sub))
+			if other := needles(sub); other != nil && (best == nil || shortest(other) > shortest(best)) {
+				best = other
+			}
 		}
 	case syntax.OpAlternate:
 		for _, sub := range re.Sub {
@@ -64,6 +79,19 @@ func needles(re *syntax.Regexp) []string {
 		}
 	}
 	return best
+}
+
+func literalNeedle(literal string) []string {
+	longest := ""
+	for run := range strings.FieldsFuncSeq(literal, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		if len(run) > len(longest) {
+			longest = run
+		}
+	}
+	if len(longest) < gramSize {
+		return nil
+	}
+	return []string{strings.ToLower(longest)}
 }
 
 func shortest(texts []string) int {
@@ -121,20 +149,20 @@ func (index *patternIndex) add(text string, rule int) {
 }
 
 // candidates returns, in order, the rules whose pattern may match one of texts.
-func (index *patternIndex) candidates(texts []text) []*rule {
+func (index *patternIndex) candidates(texts iter.Seq2[[]byte, bool]) []*rule {
 	var hit []bool
-	for _, t := range texts {
-		if bytes.Contains(t.bytes, []byte("\u017f")) || bytes.Contains(t.bytes, []byte("\u212a")) {
-			return index.rules // (?i) takes these two for s and k
-		}
+	for text := range texts {
 		var gram uint32
-		for i, c := range t.bytes {
+		for i, c := range text {
+			if c == 0xc5 && bytes.HasPrefix(text[i:], []byte("\u017f")) || c == 0xe2 && bytes.HasPrefix(text[i:], []byte("\u212a")) {
+				return index.rules // (?i) takes these two for s and k
+			}
 			if gram = shift(gram, c); !index.filter[slot(gram)] {
 				continue
 			}
 			for _, n := range index.byGram[gram] {
 				start := i + 1 - gramSize - n.offset
-				if end := start + len(n.text); start >= 0 && end <= len(t.bytes) && bytes.EqualFold(t.bytes[start:end], []byte(n.text)) {
+				if end := start + len(n.text); start >= 0 && end <= len(text) && bytes.EqualFold(text[start:end], []byte(n.text)) {
 					if hit == nil {
 						hit = make([]bool, len(index.rules))
 					}

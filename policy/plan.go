@@ -18,8 +18,6 @@ type plan struct {
 	scopes     []string // that cover the tool
 }
 
-type toolName struct{ server, tool string }
-
 type planCache struct {
 	sync.RWMutex
 	plans map[toolName]*plan
@@ -49,9 +47,9 @@ func (p *Policy) plan(server, tool string) *plan {
 }
 
 func (p *Policy) makePlan(server, tool string) *plan {
-	pl := new(plan)
+	pl, haystack := new(plan), toolName{server, tool}.haystack()
 	for _, r := range p.rules {
-		if !r.concerns(server, tool) {
+		if !r.concerns(server, tool, haystack) {
 			continue
 		}
 		if r.names(server, tool) {

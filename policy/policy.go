@@ -18,6 +18,7 @@ type Policy struct {
 
 	rules        []*rule // tools.allow, tools.ask and tools.deny are rules without a condition
 	patterns     func() *patternIndex
+	routes       routes
 	hosts        []hostPattern
 	unknownHosts Verdict
 	servers      map[string]Grants
@@ -71,6 +72,15 @@ func merge(layers []*layer) *Policy {
 			}
 		}
 		p.layers = append(p.layers, &l)
+	}
+	p.routes = routes{}
+	for _, r := range p.rules {
+		p.routes.add(r.folded)
+	}
+	for _, s := range p.spenders {
+		for _, name := range []string{s.amount, s.currency, s.payee} {
+			p.routes.add(foldKey(name))
+		}
 	}
 	p.patterns = sync.OnceValue(func() *patternIndex { return indexPatterns(p.rules) })
 	p.hash = sync.OnceValue(func() string { return hashLayers(p.layers) })

@@ -16,6 +16,7 @@ type rule struct {
 	verdict     Verdict
 	tools       []toolGlob // none: every tool
 	argument    string     // none: pattern reads all text
+	folded      string     // argument, as foldKey gives it
 	pattern     *pattern
 	condition   condition
 	onPath      bool
@@ -27,9 +28,8 @@ type rule struct {
 }
 
 // listRule is an element of tools.allow, tools.ask or tools.deny.
-func listRule(verdict Verdict, text string) (*rule, error) {
-	g, err := compileToolGlob(text)
-	return &rule{id: "tools." + verdict.String(), verdict: verdict, listed: true, tools: []toolGlob{g}}, err
+func listRule(verdict Verdict, tools toolGlob) *rule {
+	return &rule{id: "tools." + verdict.String(), verdict: verdict, listed: true, tools: []toolGlob{tools}}
 }
 
 func (r *rule) conditional() bool { return r.pattern != nil || r.condition != nil }
@@ -54,10 +54,13 @@ func (r *rule) grants(server, tool string) bool {
 }
 
 // concerns reports whether the rule has a say in calls of a tool.
-func (r *rule) concerns(server, tool string) bool {
+// haystack is that of the [toolName].
+func (r *rule) concerns(server, tool, haystack string) bool {
 	switch {
 	case r.tools == nil:
 		return true
+	case !slices.ContainsFunc(r.tools, func(t toolGlob) bool { return containsOne(haystack, t.needles) }):
+		return false
 	case r.verdict == Allow:
 		return r.grants(server, tool)
 	}
@@ -70,11 +73,11 @@ func (r *rule) matches(args *arguments) bool {
 	if r.argument == "" {
 		return r.pattern == nil || args.hasText(r)
 	}
-	values := args.lookup(r.argument)
+	values := args.lookup(r.folded)
 	if r.verdict != Allow {
 		return slices.ContainsFunc(values, func(v *value) bool { return v.kind != 'n' && r.condition(v) != no })
 	}
-	return slices.ContainsFunc(values, func(v *value) bool { return v.exactKey }) &&
+	return slices.ContainsFunc(values, func(v *value) bool { return v.name == r.argument }) &&
 		!slices.ContainsFunc(values, func(v *value) bool { return v.kind == 'n' || r.condition(v) != yes })
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -111,7 +112,7 @@ func TestInsideAgreesWithCleanPaths(t *testing.T) {
 		p := "/" + strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{"a", "b", "bb", "..", ".", ""})).Draw(t, "path"), "/")
 		clean := path.Clean(p)
 		isInside := clean == "/a/b" || strings.HasPrefix(clean, "/a/b/")
-		if got := test(&value{kind: '"', text: p, action: &Action{}}); got != fitOf(isInside, isInside) {
+		if got := test(&value{kind: '"', text: p, args: &arguments{action: &Action{}}}); got != fitOf(isInside, isInside) {
 			t.Fatalf("%s: %d", p, got)
 		}
 	})
@@ -124,12 +125,12 @@ func TestPatternIndexMissesNoMatch(t *testing.T) {
 		sample := strings.Join(rapid.SliceOfN(letters, 0, 12).Draw(t, "text"), "")
 		var rules []*rule
 		for _, parts := range rapid.SliceOfN(rapid.SliceOfN(pieces, 1, 3), 1, 30).Draw(t, "patterns") {
-			if p, err := parsePattern(strings.Join(parts, "")); err == nil {
+			if p, _, err := parsePattern(strings.Join(parts, "")); err == nil {
 				rules = append(rules, &rule{verdict: Deny, pattern: p})
 			}
 		}
 		found := map[*rule]bool{}
-		for _, r := range indexPatterns(rules).candidates([]text{{bytes: []byte(sample)}}) {
+		for _, r := range indexPatterns(rules).candidates(func(yield func([]byte, bool) bool) { yield([]byte(sample), false) }) {
 			found[r] = true
 		}
 		for _, r := range rules {
@@ -188,4 +189,61 @@ func FuzzArguments(f *testing.F) {
 		}
 		network.Decide(call("t", arguments))
 	})
+}
+
+// The needles are only a short cut: they never rule out what a glob matches.
+func TestNeedlesHideNoMatch(t *testing.T) {
+	letters := []string{"a", "B", "ſ", "s", "/", ".", " "}
+	text := func(t *rapid.T, pieces []string) string {
+		return strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 4).Draw(t, "text"), "")
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		for range 50 {
+			source := text(t, append(letters, "*", "*", "?", "[aB]", `\a`, "{a,sB}", "**/"))
+			g, err := compileGlob(source)
+			if err != nil {
+				t.Fatal(err)
+			}
+			name := toolName{text(t, letters), text(t, letters)}
+			if tools := newToolGlob(source, g); tools.covers(name.server, name.tool) && !containsOne(name.haystack(), tools.needles) {
+				t.Fatalf("%q covers %q, which has none of %q", source, name, tools.needles)
+			}
+		}
+	})
+}
+
+func TestRulesOnManyArgumentsShareOnePass(t *testing.T) {
+	p := load(t, `{"tools": {"allow": "*"}, "rules": [
+		{"id": "deep", "verdict": "deny", "argument": "o.file_path", "equals": "x"},
+		{"id": "deeper", "verdict": "ask", "argument": "o.p.q", "above": 5},
+		{"id": "flat", "verdict": "deny", "argument": "n", "glob": "*.env"}]}`)
+	for arguments, rule := range map[string]string{
+		`{"o":{"filePath":"y","p":{"q":5}},"n":"a"}`: "tools.allow",
+		`{"O":[{"p":1},{"FILE_PATH":"x"}]}`:          "deep",
+		`{"o.p":{"q":6}}`:                            "deeper",
+		`{"o":{"p":"{\"q\":1}"}}`:                    "deeper",
+		`{"z":{"n":"a.env"},"o":{"n":"a.env"}}`:      "tools.allow",
+		`{"n":"a%2eENV"}`:                            "flat",
+	} {
+		if d := p.Decide(call("t", arguments)); d.Rule != rule {
+			t.Errorf("%s: rule %s, want %s", arguments, d.Rule, rule)
+		}
+	}
+}
+
+func TestHugeArgumentsAreDoubtedInBoundedMemory(t *testing.T) {
+	p := load(t, `{"tools": {"allow": "*"}, "rules": [
+		{"id": "text", "verdict": "deny", "pattern": "forbidden"}, {"id": "path", "verdict": "deny", "argument": "p", "inside": "/etc"}]}`)
+	list := func(element string, n int) Action {
+		return call("t", `{"p":[`+strings.Repeat(element+",", n-1)+element+`]}`)
+	}
+	want(t, p.Decide(list(`"/a"`, maxValues)), Allow, "tools.allow")
+	for _, a := range []Action{list(`"/a"`, 2<<20), list(`"/%41\\/./`+strings.Repeat("a", 1<<19)+` "`, 64)} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		want(t, p.Decide(a), Deny, "path")
+		if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > uint64(12*len(a.Arguments)) {
+			t.Errorf("%d bytes of arguments took %d", len(a.Arguments), after.TotalAlloc-before.TotalAlloc)
+		}
+	}
 }

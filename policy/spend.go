@@ -32,7 +32,7 @@ func (p *Policy) Spend(a Action) (Spend, bool) {
 	if s == nil {
 		return Spend{}, false
 	}
-	spend, unclear := s.read(&arguments{action: &a})
+	spend, unclear := s.read(p.arguments(&a))
 	// The payment goes into the log, also when the call is refused for a secret.
 	redact := func(text string) string {
 		out, _ := a.scanner().RedactText([]byte(text))
@@ -44,7 +44,7 @@ func (p *Policy) Spend(a Action) (Spend, bool) {
 
 // read returns the payment, or the name of the argument that leaves it unclear.
 func (s *spender) read(args *arguments) (spend Spend, unclear string) {
-	amounts := args.lookup(s.amount)
+	amounts := args.lookup(foldKey(s.amount))
 	if len(amounts) != 1 || amounts[0].asNumber() == nil {
 		return Spend{}, s.amount
 	}
@@ -56,8 +56,8 @@ func (s *spender) read(args *arguments) (spend Spend, unclear string) {
 		if field.name == "" {
 			continue
 		}
-		switch values := slices.DeleteFunc(slices.Clone(args.lookup(field.name)), func(v *value) bool { return v.kind == 'n' }); {
-		case len(values) > 1 || len(values) == 1 && values[0].kind == '{':
+		switch values := slices.DeleteFunc(slices.Clone(args.lookup(foldKey(field.name))), func(v *value) bool { return v.kind == 'n' }); {
+		case len(values) > 1 || len(values) == 1 && values[0].kind == unreadable:
 			return Spend{}, field.name
 		case len(values) == 1:
 			*field.to = values[0].text

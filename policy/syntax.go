@@ -36,8 +36,9 @@ type node = *jsonedit.Node
 // error, and from then on its results do not matter.
 type reader struct {
 	*layer
-	dir string // where relative paths start
-	err error
+	dir    string // where relative paths start
+	err    error
+	weight int
 }
 
 func (r *reader) failAt(offset int, format string, args ...any) {

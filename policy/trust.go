@@ -2,9 +2,7 @@ package policy
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -32,7 +30,9 @@ func trustRecord(l *layer) string {
 // so that it may loosen too. It returns the settings that are now trusted.
 func Trust(dir state.Dir, file string) ([]Setting, error) {
 	f := watch.File{Path: file, Limit: maxFileSize}
-	if f.Refresh(); f.Err != nil {
+	if f.Refresh(); f.Missing() {
+		return nil, fmt.Errorf("there is no %s to trust; 'postern policy use TEMPLATE --project' makes one", file)
+	} else if f.Err != nil {
 		return nil, f.Err
 	}
 	l, err := parseLayer(file, f.Data, filepath.Dir(file))
@@ -48,8 +48,5 @@ func Trust(dir state.Dir, file string) ([]Setting, error) {
 
 // Distrust removes the pin of a project's policy file, if it has one.
 func Distrust(dir state.Dir, file string) error {
-	if err := os.Remove(trustPath(dir, file)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return atomicfile.Remove(trustPath(dir, file))
 }

@@ -214,7 +214,7 @@ func newPolicyTrust() *cobra.Command {
 			return err
 		}
 		if info, err := os.Stat(file); err == nil && info.IsDir() {
-			file, _ = userpath.Expand(wellknown.ProjectPolicy, file)
+			file = policy.ProjectFile(file)
 		}
 		out := cmd.OutOrStdout()
 		if *revoke {

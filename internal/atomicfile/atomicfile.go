@@ -50,6 +50,14 @@ func Create(path string, data []byte, perm fs.FileMode) error {
 	return publish(path, data, perm, func(temp string) error { return os.Link(temp, path) })
 }
 
+// Remove removes a file, if it is there.
+func Remove(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
 // publish writes and syncs a sibling of path, and has place put it there.
 func publish(path string, data []byte, perm fs.FileMode, place func(temp string) error) error {
 	dir := filepath.Dir(path)

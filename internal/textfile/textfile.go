@@ -2,9 +2,11 @@
 package textfile
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -26,15 +28,27 @@ func ReadRaw(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if err == nil && int64(len(data)) > limit {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	var data bytes.Buffer
+	if info.Size() <= limit {
+		data.Grow(int(info.Size()) + bytes.MinRead)
+		_, err = data.ReadFrom(io.LimitReader(file, limit+1)) // a pipe has no size
+	}
+	if max(info.Size(), int64(data.Len())) > limit {
 		return nil, fmt.Errorf("%s is larger than the limit of %d KiB", path, limit>>10)
 	}
-	return data, err
+	return data.Bytes(), err
 }
 
 // Decode drops a byte order mark, and converts the UTF-16 that one announces.
+// Text without one is not copied.
 func Decode(data []byte) ([]byte, error) {
+	if len(data) == 0 || data[0] < utf8.RuneSelf {
+		return data, nil
+	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return text, err
 }
