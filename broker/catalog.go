@@ -9,6 +9,7 @@ import (
 
 	"postern/broker/wire"
 	"postern/policy"
+	"postern/policy/lock"
 )
 
 // catalog is what the session knows of the server's tools. Every page of every
@@ -53,44 +54,31 @@ func (c *catalog) resume(cursor []byte) *listing {
 	return nil
 }
 
-// tool is one definition of a page, as the lock lets it be shown.
-type tool struct {
-	name        string
-	sent, shown []byte
-}
-
 // pinPage takes a page of tools past the lock, and adds it to its listing.
-func (s *session) pinPage(l *listing, page *wire.Message) (tools []tool, dropped bool, err error) {
+func (s *session) pinPage(l *listing, page *wire.Message) (tools []lock.Listed, dropped bool, err error) {
 	if !wire.IsArray(page.Tools) {
 		return nil, false, errors.New("the server's answer to tools/list has no list of tools")
 	}
+	s.catalog.pages++
 	var definitions [][]byte
 	for definition := range wire.Elements(page.Tools) {
-		name := wire.String(wire.Get(definition, "name"))
-		if name == "" || len(name) > wire.MaxName { // or spelled twice: no rule could name it, or no call
-			dropped = true
-			continue
-		}
-		definitions, tools = append(definitions, definition), append(tools, tool{name: name, sent: definition})
-		if len(tools) > maxTools || l != nil && len(l.names)+len(tools) > maxTools {
+		definitions = append(definitions, definition)
+		if len(definitions) > maxTools || l != nil && len(l.names)+len(definitions) > maxTools {
 			return nil, false, fmt.Errorf("the server lists more than %d tools", maxTools)
 		}
 	}
-	s.catalog.pages++
-	shown, err := s.Lock.Page(definitions)
-	if err != nil {
+	if tools, err = s.Lock.Page(definitions); err != nil {
 		return nil, false, err
 	}
-	for i := range tools {
-		tools[i].shown = shown[i]
-		if l != nil {
-			l.names = append(l.names, tools[i].name)
+	if l != nil {
+		for _, tool := range tools {
+			l.names = append(l.names, tool.Name)
+		}
+		if page.NextCursor == nil {
+			err = s.complete(l)
 		}
 	}
-	if l != nil && page.NextCursor == nil {
-		err = s.complete(l)
-	}
-	return tools, dropped, err
+	return tools, len(tools) < len(definitions), err
 }
 
 func (s *session) complete(l *listing) error {
@@ -124,11 +112,11 @@ func (t *turn) showTools(l *listing, stateless bool, page *wire.Message) ([]byte
 	}
 	var shown [][]byte
 	for _, tool := range tools {
-		listed := p.Lists(t.Server, tool.name, t.scopes())
-		if listed && tool.shown != nil {
-			shown = append(shown, tool.shown)
+		listed := p.Lists(t.Server, tool.Name, t.scopes())
+		if listed && tool.Shown != nil {
+			shown = append(shown, tool.Shown)
 		}
-		edited = edited || !listed || !bytes.Equal(tool.shown, tool.sent)
+		edited = edited || !listed || !bytes.Equal(tool.Shown, tool.Sent)
 	}
 	if !edited {
 		return nil, nil

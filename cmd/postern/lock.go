@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -98,10 +99,7 @@ func newLockDiff() *cobra.Command {
 			return err
 		}
 		if *asJSON {
-			return cli.PrintJSON(cmd.OutOrStdout(), struct {
-				lock.Review
-				Digest string `json:"digest"`
-			}{review, review.Digest()})
+			return printReviewJSON(cmd.OutOrStdout(), review)
 		}
 		if printReview(cmd.OutOrStdout(), review); len(review.Changes) > 0 {
 			fmt.Fprintf(cmd.OutOrStdout(), "\nTo accept exactly this: %s --expect %s\n", termtext.Line(store.Command("approve", review.Server)), review.Digest())
@@ -111,16 +109,29 @@ func newLockDiff() *cobra.Command {
 	return cmd
 }
 
+func printReviewJSON(out io.Writer, r lock.Review) error {
+	return cli.PrintJSON(out, struct {
+		lock.Review
+		Digest string `json:"digest"`
+	}{r, r.Digest()})
+}
+
+// printReview keeps a server's text from commanding a terminal or a CI runner.
 func printReview(out io.Writer, r lock.Review) {
+	fmt.Fprint(out, termtext.Inert(describeReview(r)))
+}
+
+func describeReview(r lock.Review) string {
 	name := termtext.Line(cmp.Or(r.Server, "files"))
 	if len(r.Changes) == 0 {
-		fmt.Fprintf(out, "%s: no changes (%d pinned)\n", name, r.Pinned)
-		return
+		return fmt.Sprintf("%s: no changes (%d pinned)\n", name, r.Pinned)
 	}
+	out := new(strings.Builder)
 	fmt.Fprintf(out, "Risk: %s. %s\n%s: %s\n", r.Risk, termtext.Line(r.Reason), name, r.Count())
 	for _, c := range r.Changes {
 		fmt.Fprintf(out, "\n%s (%s risk: %s)\n%s", c.Title(), c.Risk, termtext.Line(c.Reason), c.Diff())
 	}
+	return out.String()
 }
 
 func newLockApprove() *cobra.Command {
@@ -133,7 +144,11 @@ func newLockApprove() *cobra.Command {
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask; needed without a terminal")
 	expect := cmd.Flags().String("expect", "", "accept only the changes with this `DIGEST`, as 'lock diff' printed it")
 	tools := cmd.Flags().StringArray("tool", nil, "accept only the change to this `TOOL` (repeatable)")
+	asJSON := cli.JSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *asJSON && !*yes {
+			return cli.Usagef("--json cannot ask, so it needs --yes")
+		}
 		store, review, err := lockReview(cmd, args[0])
 		if err != nil {
 			return err
@@ -147,6 +162,12 @@ func newLockApprove() *cobra.Command {
 			}
 		}
 		out := cmd.OutOrStdout()
+		if *asJSON {
+			if err := store.Approve(review); err != nil {
+				return err
+			}
+			return printReviewJSON(out, review)
+		}
 		if printReview(out, review); len(review.Changes) == 0 {
 			return nil
 		}

@@ -153,7 +153,7 @@ func runLockCheck(cmd *cobra.Command, annotated *string, approve func(lock.Store
 		}
 		reviews, err := review(store)
 		if err == nil {
-			err = printLockCheck(lock.Defused(cmd.OutOrStdout()), reviews, *asJSON)
+			err = printLockCheck(cmd.OutOrStdout(), reviews, *asJSON)
 		}
 		if err != nil {
 			return 0, err
@@ -199,7 +199,7 @@ func printLockCheck(out io.Writer, reviews []lock.Review, asJSON bool) error {
 			fmt.Fprintln(out)
 		}
 		if r.Problem != "" {
-			fmt.Fprintf(out, "%s: %s\n", termtext.Line(r.Server), termtext.Line(r.Problem))
+			fmt.Fprintln(out, termtext.Inert(termtext.Line(r.Server+": "+r.Problem)))
 		} else {
 			printReview(out, r)
 		}

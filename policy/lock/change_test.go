@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"postern/internal/termtext"
 )
 
 func TestRiskAndItsReason(t *testing.T) {
@@ -35,8 +37,7 @@ func TestServerTextStaysText(t *testing.T) {
 	}}
 	var log, annotations, summary strings.Builder
 	for _, c := range r.Changes {
-		_, err := Defused(&log).Write([]byte(c.Title() + "\n" + c.Diff()))
-		must(t, err)
+		log.WriteString(termtext.Inert(c.Title() + "\n" + c.Diff()))
 	}
 	Annotate(&annotations, r, "a,b:c.json")
 	Summarize(&summary, []Review{r})

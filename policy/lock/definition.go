@@ -4,50 +4,77 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"postern/internal/jsonscan"
 )
 
 // Limits of what one server may offer.
 const (
 	maxTools          = 10_000
 	maxDefinitionSize = 2 << 20 // when indented, which also bounds nesting
+	longestName       = 1024    // as in a call
 )
 
 // parseTool returns a definition's name and its compact text. It refuses one
 // that two clients could read as different tools.
 func parseTool(definition []byte) (name string, compact jsontext.Value, err error) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(definition), lenient())
-	if decoder.PeekKind() != '{' {
+	if jsontext.Value(definition).Kind() != '{' {
 		return "", nil, errors.New("it is not an object")
 	}
-	for size, isName := len(definition), false; ; {
-		token, err := decoder.ReadToken()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return "", nil, errors.New("it repeats a key")
-		}
-		if size += decoder.StackDepth(); size > maxDefinitionSize {
-			return "", nil, fmt.Errorf("it is larger than the limit of %d MiB", maxDefinitionSize>>20)
-		}
-		_, position := decoder.StackIndex(min(1, decoder.StackDepth()))
-		topString := decoder.StackDepth() == 1 && token.Kind() == '"'
-		if isName && topString {
-			name = token.String()
-		}
-		if isName = topString && position%2 == 1 && strings.EqualFold(token.String(), "name"); isName && token.String() != "name" {
-			return "", nil, errors.New("it spells its name's key in another letter case")
+	if len(definition) > maxDefinitionSize {
+		return "", nil, errTooLarge
+	}
+	if compact, err = compacted(definition, jsontext.AllowDuplicateNames(false)); err != nil {
+		return "", nil, errors.New("it repeats a key")
+	}
+	// Each token is indented by its depth. isName says that the last key was the name's.
+	size, depth, end, isName := len(definition), 0, 0, false
+	structure := func(gap []byte) {
+		for _, c := range gap {
+			switch c {
+			case '{', '[':
+				depth++
+				size += depth
+			case '}', ']':
+				depth--
+				size += depth
+			case ',':
+				size += depth
+			}
 		}
 	}
-	if name == "" {
-		return "", nil, errors.New("it has no name")
+	for s := range jsonscan.Strings(compact) {
+		structure(compact[end:s.Start])
+		if end = s.End; depth != 1 || !s.Key && !isName {
+			continue
+		}
+		text := string(jsonscan.Text(compact[s.Start:s.End], nil))
+		if !s.Key {
+			name = text
+			continue
+		}
+		key, _, _ := strings.Cut(text, "\x00") // where C would stop
+		if isName = strings.EqualFold(key, "name"); isName && text != "name" {
+			return "", nil, errors.New("it has another spelling of the key of its name")
+		}
 	}
-	compact = jsontext.Value(definition).Clone()
-	return name, compact, compact.Compact(lenient())
+	switch structure(compact[end:]); {
+	case size > maxDefinitionSize:
+		return "", nil, errTooLarge
+	case name == "" || len(name) > longestName:
+		return "", nil, fmt.Errorf("it has no name of at most %d bytes", longestName)
+	}
+	return name, compact, nil
+}
+
+var errTooLarge = errors.New("it is larger than the limit of 2 MiB")
+
+// compacted returns a copy of a value without its spacing.
+func compacted(value []byte, duplicates jsontext.Options) (jsontext.Value, error) {
+	return jsontext.AppendFormat(nil, value, jsontext.PreserveRawStrings(true), lenient(), duplicates)
 }
 
 // canonical is the same for texts that differ only in key order, spacing and

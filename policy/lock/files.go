@@ -3,6 +3,7 @@ package lock
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -48,7 +49,7 @@ func (s Store) CompareFiles(project string) (Review, error) {
 	if project, err = filepath.EvalSymlinks(project); err != nil {
 		return Review{}, err
 	}
-	finder := fileFinder{project: project, texts: map[string][]byte{}}
+	finder := fileFinder{project: project, sums: map[string]string{}}
 	if err := finder.walk(project, false, nil); err != nil {
 		return Review{}, err
 	}
@@ -56,18 +57,18 @@ func (s Store) CompareFiles(project string) (Review, error) {
 	base := filepath.Dir(s.resolved())
 	pinned := maps.Clone(doc.Files)
 	r := Review{Changes: []Change{}}
-	for _, file := range slices.Sorted(maps.Keys(finder.texts)) {
+	for _, file := range slices.Sorted(maps.Keys(finder.sums)) {
 		name := file
 		if userpath.Within(file, base) {
 			name, _ = filepath.Rel(base, file)
 		}
 		name = filepath.ToSlash(name)
-		old, sum := pinned[name], fmt.Sprintf("%x", sha256.Sum256(finder.texts[file]))
+		old, sum := pinned[name], finder.sums[file]
 		if delete(pinned, name); old != "" {
 			r.Pinned++
 		}
 		if old != sum {
-			r.Changes = append(r.Changes, fileChange(name, old, sum, finder.texts[file]))
+			r.Changes = append(r.Changes, fileChange(file, name, old, sum))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(pinned)) {
@@ -80,14 +81,17 @@ func (s Store) CompareFiles(project string) (Review, error) {
 	return r, nil
 }
 
-func fileChange(name, old, sum string, text []byte) Change {
+func fileChange(file, name, old, sum string) Change {
 	c := Change{Subject: File, Name: name, Kind: Added, New: jsonscan.AppendQuote(nil, sum), Risk: Medium, Reason: "the agent reads it as orders"}
 	if old != "" {
 		c.Kind, c.Old = Changed, jsonscan.AppendQuote(nil, old)
 	}
 	if runsCommands(strings.ToLower("/" + name)) {
 		c.Risk, c.Reason = High, "hooks run commands without asking"
-	} else if finding := newFinding(nil, jsonscan.AppendQuote(nil, text[:min(len(text), maxDefinitionSize)])); finding != "" {
+		return c
+	}
+	text, _ := textfile.Read(file, maxAgentBytes) // it was just read, and only the risk rests on this
+	if finding := newFinding(nil, jsonscan.AppendQuote(nil, text[:min(len(text), maxDefinitionSize)])); finding != "" {
 		c.Risk, c.Reason = High, finding
 	}
 	return c
@@ -119,7 +123,8 @@ func isAgentFolder(name string) bool {
 
 type fileFinder struct {
 	project string
-	texts   map[string][]byte
+	sums    map[string]string // SHA-256, by path
+	folders int               // of those that count in full
 	size    int64
 }
 
@@ -136,7 +141,11 @@ func (f *fileFinder) walk(folder string, whole bool, above []fs.FileInfo) error 
 	}
 	// A skill is its whole folder: it brings scripts and further pages.
 	isSkill := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), "skill.md") }) && folder != f.project
-	whole = whole || isSkill
+	if whole = whole || isSkill; whole {
+		if f.folders++; f.folders > maxAgentFiles { // links can lead to the same few in countless ways
+			return fmt.Errorf("with %s, the agent's files pass the limit of %d folders", folder, maxAgentFiles)
+		}
+	}
 	inAgentFolder := isAgentFolder(strings.ToLower(filepath.Base(folder)))
 	for _, entry := range entries {
 		file, name := filepath.Join(folder, entry.Name()), strings.ToLower(entry.Name())
@@ -163,7 +172,7 @@ func (f *fileFinder) walk(folder string, whole bool, above []fs.FileInfo) error 
 // add takes a file, and the files of the project that it imports with @path. A
 // byte order mark and the kind of line end make no difference.
 func (f *fileFinder) add(file string) error {
-	if _, known := f.texts[file]; known {
+	if _, known := f.sums[file]; known {
 		return nil
 	}
 	info, err := os.Stat(file)
@@ -173,20 +182,28 @@ func (f *fileFinder) add(file string) error {
 	case err != nil:
 		return err
 	}
-	if f.size += info.Size(); f.size > maxAgentBytes || len(f.texts) == maxAgentFiles {
+	if f.size += info.Size(); f.size > maxAgentBytes || len(f.sums) == maxAgentFiles {
 		return fmt.Errorf("with %s, the agent's files pass the limit of %d files or %d MiB", file, maxAgentFiles, maxAgentBytes>>20)
 	}
 	text, err := textfile.Read(file, maxAgentBytes)
 	if err != nil {
 		return err
 	}
-	f.texts[file] = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	sum := sha256.New()
+	for line := range bytes.Lines(text) {
+		if bare, found := bytes.CutSuffix(line, []byte("\r\n")); found {
+			sum.Write(bare)
+			line = line[len(line)-1:]
+		}
+		sum.Write(line)
+	}
+	f.sums[file] = hex.EncodeToString(sum.Sum(nil))
 	if !strings.EqualFold(filepath.Ext(file), ".md") {
 		return nil
 	}
-	for word := range strings.FieldsSeq(string(text)) {
-		if name, imports := strings.CutPrefix(word, "@"); imports {
-			imported := filepath.Join(filepath.Dir(file), strings.TrimRight(name, ".,;:)"))
+	for word := range bytes.FieldsSeq(text) {
+		if name, imports := bytes.CutPrefix(word, []byte("@")); imports {
+			imported := filepath.Join(filepath.Dir(file), strings.TrimRight(string(name), ".,;:)"))
 			if _, err := os.Stat(imported); err == nil && userpath.Within(imported, f.project) {
 				if err := f.add(imported); err != nil {
 					return err

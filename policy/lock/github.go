@@ -1,7 +1,6 @@
 package lock
 
 import (
-	"bytes"
 	"fmt"
 	"html"
 	"io"
@@ -64,23 +63,4 @@ func Summarize(w io.Writer, reviews []Review) {
 		body.WriteString("Everything matches its pins.\n")
 	}
 	fmt.Fprintf(w, "## Postern lock\n\n%s", &body)
-}
-
-// Defused returns a writer whose lines a GitHub runner does not take for
-// commands, whatever a server put into them. JSON keeps its value. Each write
-// must hold whole lines.
-func Defused(w io.Writer) io.Writer { return defuser{w} }
-
-type defuser struct{ io.Writer }
-
-func (d defuser) Write(text []byte) (int, error) {
-	for line := range bytes.Lines(text) {
-		if bytes.HasPrefix(bytes.TrimSpace(line), []byte("::")) {
-			line = bytes.Replace(line, []byte(":"), []byte(`\u003a`), 1)
-		}
-		if _, err := d.Writer.Write(bytes.ReplaceAll(line, []byte("##["), []byte(`#\u0023[`))); err != nil {
-			return 0, err
-		}
-	}
-	return len(text), nil
 }

@@ -1,9 +1,8 @@
 package lock
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
+	"hash/maphash"
 	"sync"
 	"time"
 
@@ -36,6 +35,9 @@ type Guard struct {
 	dropped pins // what the file had before the server was removed from it
 	saver   *time.Timer
 
+	seed     maphash.Seed
+	pinNames map[uint64]string // by the hash of the definition; nil until needed
+
 	offered     map[string]*offer
 	offeredSize int
 	paged       bool // a page of tools has been seen
@@ -54,7 +56,7 @@ type offer struct {
 // Guard starts to guard a server. It does no I/O. The caller must [Guard.Close] it.
 func (s Store) Guard(server string, options Options) *Guard {
 	return &Guard{
-		store: s, server: server, options: options,
+		store: s, server: server, options: options, seed: maphash.MakeSeed(),
 		file: watch.File{Path: s.path, Limit: maxFileSize}, offered: map[string]*offer{},
 	}
 }
@@ -66,11 +68,12 @@ func (g *Guard) Load() error {
 	return g.refresh()
 }
 
-// Pinned reports whether the server's first use is over.
+// Pinned reports whether calls need a listing to be checked by: the server has
+// pins, or it may have and the lock cannot be read.
 func (g *Guard) Pinned() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.refresh() == nil && g.pins.Listed
+	return g.refresh() != nil || g.pins.Listed || len(g.pins.Tools) > 0
 }
 
 // Withheld counts the listed tools that wait for approval. When it falls, the
@@ -87,109 +90,6 @@ func (g *Guard) Withheld() (count int) {
 		}
 	}
 	return count
-}
-
-// Page takes one page of tools/list, and returns for each definition what the
-// client may see: the same slice, the pinned definition, or nil.
-func (g *Guard) Page(definitions [][]byte) (shown [][]byte, err error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if err := g.refresh(); err != nil {
-		return nil, err
-	}
-	if !g.paged {
-		g.paged, g.firstUse = true, !g.pins.Listed
-	}
-	shown = make([][]byte, len(definitions))
-	news := report{tools: make(map[string]jsontext.Value, len(definitions))}
-	for i, definition := range definitions {
-		name, compact, err := parseTool(definition)
-		if _, repeated := news.tools[name]; err == nil && repeated {
-			err = errors.New("its name is listed twice")
-		}
-		if err != nil {
-			g.warn("a tool is left out because %v", err)
-			continue
-		}
-		o, fresh, err := g.offer(name, compact)
-		if err != nil {
-			return nil, err
-		}
-		if g.accepts(name, o) {
-			shown[i], news.tools[name] = definition, nil
-			continue
-		}
-		shown[i], news.tools[name] = g.pins.Tools[name], o.definition
-		if fresh {
-			g.warn("%s %s", g.refusal(name, o).Reason, g.remedy())
-		}
-	}
-	return shown, g.store.record(g.server, news)
-}
-
-// offer notes a listed tool, and reports whether it differs from the last time.
-func (g *Guard) offer(name string, definition jsontext.Value) (o *offer, fresh bool, err error) {
-	size, count := g.offeredSize+len(definition), len(g.offered)+1
-	if o = g.offered[name]; o != nil {
-		if bytes.Equal(o.definition, definition) {
-			return o, false, nil
-		}
-		size, count = size-len(o.definition), count-1
-	}
-	if count > maxTools || size > maxServerSize {
-		return nil, false, fmt.Errorf("the server lists more than the limit of %d tools or %d MiB", maxTools, maxServerSize>>20)
-	}
-	g.offered[name], g.offeredSize = &offer{definition: definition}, size
-	return g.offered[name], true, nil
-}
-
-// accepts reports whether an offer is what is pinned, after pinning it if it
-// is new and may be.
-func (g *Guard) accepts(name string, o *offer) bool {
-	pinned := g.pins.Tools[name]
-	if pinned == nil {
-		if o.finding != "" || !g.firstUse && (g.options.OnNew == nil || g.options.OnNew() == policy.HoldNew) {
-			return false
-		}
-		if o.finding = newFinding(nil, o.definition); o.finding == "" {
-			g.pin(pins{Tools: map[string]jsontext.Value{name: o.definition}})
-		}
-		return o.finding == ""
-	}
-	if len(o.comparedTo) == 0 || &o.comparedTo[0] != &pinned[0] {
-		o.comparedTo, o.matches = pinned, same(pinned, o.definition)
-	}
-	return o.matches
-}
-
-// Complete takes the names of a whole listing, after its last page. It ends
-// first use, saves the pins, and notes which tools are gone.
-func (g *Guard) Complete(names []string) error {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if err := g.refresh(); err != nil {
-		return err
-	}
-	news := report{tools: map[string]jsontext.Value{}, listed: make(map[string]bool, len(names))}
-	for _, name := range names {
-		news.listed[name] = true
-	}
-	for name, o := range g.offered {
-		if !news.listed[name] {
-			g.offeredSize -= len(o.definition)
-			delete(g.offered, name)
-		}
-	}
-	for name := range g.pins.Tools {
-		if !news.listed[name] {
-			news.tools[name] = jsontext.Value(removedTool)
-		}
-	}
-	g.paged, g.firstUse = true, false
-	if err := g.endFirstUse(); err != nil {
-		return err
-	}
-	return g.store.record(g.server, news)
 }
 
 // Instructions takes the server's instructions as a JSON string, or nil if it
@@ -270,7 +170,7 @@ func (g *Guard) refusal(tool string, o *offer) policy.Decision {
 }
 
 func (g *Guard) remedy() string {
-	return fmt.Sprintf("The user can review it with `%s` and accept it with `%s`.", g.store.Command("diff", g.server), g.store.Command("approve", g.server))
+	return fmt.Sprintf("In their own terminal, the user can review it with `%s` and accept it with `%s`.", g.store.Command("diff", g.server), g.store.Command("approve", g.server))
 }
 
 // Command is the lock subcommand for a server, as a person would type it.

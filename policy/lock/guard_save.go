@@ -32,7 +32,7 @@ func (g *Guard) refresh() error {
 	if doc.Servers[g.server] == nil {
 		stored.adopt(g.dropped)
 	}
-	g.pins = stored
+	g.pins, g.pinNames = stored, nil
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
 
@@ -48,10 +49,14 @@ func page(definitions ...string) (page [][]byte, names []string) {
 func show(t testing.TB, g *Guard, definitions ...string) string {
 	t.Helper()
 	tools, names := page(definitions...)
-	shown, err := g.Page(tools)
+	listed, err := g.Page(tools)
 	must(t, err)
 	must(t, g.Complete(names))
-	return string(bytes.Join(shown, nil))
+	var shown []byte
+	for _, tool := range listed {
+		shown = append(shown, tool.Shown...)
+	}
+	return string(shown)
 }
 
 func session(t testing.TB, s Store, definitions ...string) (*Guard, string) {
@@ -152,7 +157,7 @@ func TestOrderSpellingAndPagingRaiseNoAlarm(t *testing.T) {
 			for _, name := range chunk {
 				sent = append(sent, []byte(define(name, rapid.Permutation(respelt).Draw(r, "keys"))))
 			}
-			if shown, err := g.Page(sent); err != nil || !slices.EqualFunc(shown, sent, bytes.Equal) {
+			if shown, err := g.Page(sent); err != nil || !slices.EqualFunc(shown, sent, func(l Listed, sent []byte) bool { return bytes.Equal(l.Shown, sent) }) {
 				r.Fatalf("sent %s, shown %s, %v", sent, shown, err)
 			}
 		}
@@ -314,6 +319,9 @@ func TestADamagedLockRefusesAndIsNotOverwritten(t *testing.T) {
 		g, _ := session(t, s, tool("a", "adds"))
 		must(t, os.WriteFile(s.path, []byte(text), 0o600))
 		wantRule(t, g, "a", "lock.unusable")
+		if !s.Guard("srv", Options{}).Pinned() {
+			t.Errorf("%q would let calls through with no listing", text)
+		}
 		tools, _ := page(tool("a", "other"))
 		if _, err := s.Guard("srv", Options{}).Page(tools); err == nil || !strings.Contains(err.Error(), problem) {
 			t.Errorf("%q: %v", text, err)
@@ -326,6 +334,7 @@ func TestADamagedLockRefusesAndIsNotOverwritten(t *testing.T) {
 
 // A definition that is accepted comes back from the file as itself.
 func FuzzDefinitionSurvivesTheFile(f *testing.F) {
+	f.Add(`{"name":["x"],"b":"c"}`)
 	f.Add(`{"x":{"name":"y"},"name":"a\ud83d","n":1e400,"s":"\u2028<"}`)
 	f.Fuzz(func(t *testing.T, definition string) {
 		if !jsontext.Value(definition).IsValid(lenient()) {
@@ -334,6 +343,12 @@ func FuzzDefinitionSurvivesTheFile(f *testing.F) {
 		name, compact, err := parseTool([]byte(definition))
 		if err != nil {
 			return
+		}
+		var read struct {
+			Name string `json:"name"`
+		}
+		if err := json.Unmarshal(compact, &read, lenient()); err != nil || read.Name != name {
+			t.Fatalf("%s is named %q, not %q: %v", compact, read.Name, name, err)
 		}
 		stored, err := encode(&pins{Tools: map[string]jsontext.Value{name: compact}})
 		must(t, err)
@@ -370,6 +385,13 @@ func BenchmarkThousandTools(b *testing.B) {
 	b.Run("later listing", func(b *testing.B) {
 		for b.Loop() {
 			listing(s)
+		}
+	})
+	b.Run("same session", func(b *testing.B) {
+		for b.Loop() {
+			_, err := g.Page(tools)
+			must(b, err)
+			must(b, g.Complete(names))
 		}
 	})
 	b.Run("check", func(b *testing.B) {

@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"postern/internal/atomicfile"
 )
 
 // ErrUnknownServer means that a server has neither pins nor changes.
@@ -201,7 +203,7 @@ func (s Store) Forget(server string) error {
 		delete(doc.Servers, server)
 		return nil
 	})
-	return errors.Join(err, removeIfThere(s.sightingsPath(server)))
+	return errors.Join(err, atomicfile.Remove(s.sightingsPath(server)))
 }
 
 // Count says how many things were changed, added and removed.

@@ -2,14 +2,13 @@ package lock
 
 import (
 	"bytes"
-	"errors"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"postern/internal/atomicfile"
 	"postern/internal/state"
 	"postern/policy/internal/watch"
 )
@@ -101,13 +100,6 @@ func (s Store) record(server string, r report) error {
 			seen.Version, seen.Server = formatVersion, server
 			return write(path, seen, 0o600)
 		}
-		return removeIfThere(path)
+		return atomicfile.Remove(path)
 	})
-}
-
-func removeIfThere(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }

@@ -126,8 +126,9 @@ func (s Store) read() (*document, error) {
 func (s Store) pinsOf(doc *document, server string) (*pins, error) {
 	p := new(pins)
 	if raw := doc.Servers[server]; raw != nil {
-		raw = raw.Clone()
-		if raw.Compact(lenient()) != nil || json.Unmarshal(raw, p, lenient(), json.RejectUnknownMembers(true)) != nil ||
+		checked := jsontext.AllowDuplicateNames(true) // decode has refused them
+		raw, err := compacted(raw, checked)
+		if err != nil || json.Unmarshal(raw, p, lenient(), checked, json.RejectUnknownMembers(true)) != nil ||
 			p.Instructions != nil && p.Instructions.Kind() != '"' {
 			return nil, damaged(s.path, nil, nil)
 		}
