@@ -51,15 +51,21 @@ func Open(path string) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	var starts []int
-	offset := 0
-	for line := range bytes.Lines(file.Text) {
-		starts, offset = append(starts, offset), offset+len(line)
-	}
-	for i, e := range config.Entries {
-		config.Entries[i].Line, _ = slices.BinarySearch(starts, e.shape.entry.KeyStart+1)
-	}
+	config.numberLines()
 	return config, nil
+}
+
+func (c *Config) numberLines() {
+	var inOrder []*Entry
+	for i := range c.Entries {
+		inOrder = append(inOrder, &c.Entries[i])
+	}
+	slices.SortFunc(inOrder, func(a, b *Entry) int { return a.shape.entry.KeyStart - b.shape.entry.KeyStart })
+	line, counted := 1, 0
+	for _, e := range inOrder {
+		line += bytes.Count(c.text[counted:e.shape.entry.KeyStart], []byte("\n"))
+		e.Line, counted = line, e.shape.entry.KeyStart
+	}
 }
 
 // with returns the config as it would be with another text.
@@ -90,10 +96,16 @@ func (c *Config) parse(text []byte) (*node, syntax, error) {
 	return root, jsonSyntax{text}, err
 }
 
-// mayHoldServers passes over the rest of each project in Claude Code's own file,
-// which can be megabytes of history.
+// mayHoldServers passes over the client's other settings, which in Claude Code's
+// own file can be megabytes of history.
 func mayHoldServers(keys []string) bool {
-	return len(keys) < 3 || keys[0] != "projects" || keys[2] == "mcpServers"
+	switch {
+	case len(keys) == 0:
+		return true
+	case keys[0] == "projects":
+		return len(keys) < 3 || keys[2] == "mcpServers"
+	}
+	return slices.Contains([]string{"mcpServers", "mcp_servers", "servers", "context_servers", "mcp"}, keys[0])
 }
 
 // A serverList is an object whose members are entries.

@@ -6,8 +6,12 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
+
+	"github.com/tailscale/hujson"
 
 	"postern/internal/state"
 )
@@ -32,13 +36,23 @@ func TestSetAndAppendFollowTheLayout(t *testing.T) {
 	}
 }
 
-func TestDeleteKeepsComments(t *testing.T) {
+// without removes the root's children that match.
+func without(text []byte, match func(*Node) bool) ([]byte, error) {
+	root, err := Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	doomed := slices.DeleteFunc(slices.Clone(root.Children), func(n *Node) bool { return !match(n) })
+	return Apply(text, root.Remove(text, doomed...)...)
+}
+
+func TestRemoveKeepsComments(t *testing.T) {
 	for text, want := range map[string]string{
 		"[1, // one\n 0, // zero\n 2]": "[1 // one\n , // zero\n 2]",
 		"[0, 0, /* c */ 1, 0,]":        "[ /* c */ 1,]",
-		"[\n  0,\n  0,\n]":             "[]",
+		"[\n  0,\n  0,\n]":             "[\n  \n]",
 	} {
-		got, err := Delete([]byte(text), nil, func(n *Node) bool { return n.Text == "0" })
+		got, err := without([]byte(text), func(n *Node) bool { return n.Text == "0" })
 		if err != nil || string(got) != want {
 			t.Errorf("%q became %q, %v; want %q", text, got, err, want)
 		}
@@ -53,7 +67,12 @@ func TestParseNamesPlaceAndCause(t *testing.T) {
 		`{"a": hunter2}`:                "line 1, column 7: a word without double quotes",
 		"{\"a\": \"hunter2,\n\"b\": 1}": "line 1, column 7: this string is not closed",
 		`{"a": [`:                       "line 1, column 8: the file ends",
-		strings.Repeat("[", 1<<20):      "line 1, column 201: values nest",
+		`{"a": nope}`:                   "line 1, column 7: a word without double quotes",
+		`{a: 1}`:                        "line 1, column 2: a word without double quotes",
+		`{"a": [1,,]}`:                  "line 1, column 1",
+		`{"a": 1}}`:                     "line 1, column 9: there is more",
+		"[" + strings.Repeat("0,", MaxValues) + "0]": "line 1, column 4000000: the file has more than 2000000 values",
+		strings.Repeat("[", 1<<20):                   "line 1, column 201: values nest",
 	} {
 		_, err := Parse([]byte(text))
 		if err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
@@ -62,8 +81,8 @@ func TestParseNamesPlaceAndCause(t *testing.T) {
 	}
 }
 
-// Adding a member to any object and deleting it again changes no byte.
-func FuzzSetThenDelete(f *testing.F) {
+// Adding a member to any object and removing it again changes no byte.
+func FuzzSetThenRemove(f *testing.F) {
 	for _, seed := range []string{`{"a":1}`, "{\r\n\t\"a\": [1,], // c\r\n}//", "{/*\xe9*/\"a\" : {} /**/ ,}", `{"a":"\ud800"}`} {
 		f.Add([]byte(seed))
 	}
@@ -79,7 +98,7 @@ func FuzzSetThenDelete(f *testing.F) {
 		if root, err = Parse(added); err != nil || root.Get("new", "inner").Elements()[0].Text != "x" {
 			t.Fatalf("%q: %v", added, err)
 		}
-		back, err := Delete(added, nil, func(n *Node) bool { return n.Key == "new" })
+		back, err := without(added, func(n *Node) bool { return n.Key == "new" })
 		if err != nil || !bytes.Equal(back, text) {
 			t.Fatalf("%q came back as %q, %v", text, back, err)
 		}
@@ -143,4 +162,44 @@ func TestParseSomeLeavesOut(t *testing.T) {
 	if err != nil || len(root.Children) != 2 || root.Get("b").Children != nil || root.Get("c").Children != nil {
 		t.Errorf("got %+v, %v", root, err)
 	}
+}
+
+// hujson is another reader of the same dialect. It is stricter about what a comment holds.
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{`{"a": [1, /*,*/ "\u0062" ,/**/], "a": {},} // c`, `[,]`, `{"a":,}`, `[1]]`, `1,`, `[-0.5e1, null]`} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		root, err := Parse(text)
+		if _, placed := errors.AsType[*SyntaxError](err); err != nil && !placed {
+			t.Fatalf("%q: the error has no place: %v", text, err)
+		}
+		if err == nil && root == nil || !utf8.Valid(text) || bytes.ContainsAny(text, "\r\u2028\u2029") || len(text) > MaxDepth {
+			return
+		}
+		want, wantErr := hujson.Parse(append(slices.Clip(text), '\n'))
+		if (err == nil) != (wantErr == nil) {
+			t.Fatalf("%q: got %v, and hujson %v", text, err, wantErr)
+		}
+		if err != nil {
+			return
+		}
+		var places, wantPlaces []int
+		for value := range want.All() {
+			wantPlaces = append(wantPlaces, value.StartOffset, value.EndOffset)
+		}
+		var walk func(*Node)
+		walk = func(n *Node) {
+			if n.KeyEnd > n.KeyStart {
+				places = append(places, n.KeyStart, n.KeyEnd)
+			}
+			places = append(places, n.Start, n.End)
+			for _, child := range n.Children {
+				walk(child)
+			}
+		}
+		if walk(root); !slices.Equal(places, wantPlaces) {
+			t.Fatalf("%q: the values are at %v, and for hujson at %v", text, places, wantPlaces)
+		}
+	})
 }

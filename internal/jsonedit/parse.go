@@ -1,246 +1,208 @@
-// Package jsonedit changes a JSON file that belongs to someone else. Comments,
-// order, indentation, line endings and the encoding all stay.
-//
-// [Open] reads a file and [File.Save] replaces it. In between, [Set], [Append]
-// and [Delete] make one change each. For many changes at once, [Parse] the
-// text, collect an [Edit] for each from the tree, and [Apply] them together.
 package jsonedit
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tailscale/hujson"
 
 	"postern/internal/jsonscan"
 )
 
-// MaxDepth bounds how far values may nest.
-const MaxDepth = 200
-
-// Kind is the type of a value.
-type Kind byte
-
+// The limits of a text. A value that is left out counts only towards the depth.
 const (
-	Scalar Kind = iota // a number, true, false or null
-	String
-	Array
-	Object
+	MaxDepth  = 200
+	MaxValues = 2_000_000
 )
-
-// Node is a value and its place in the text. Its methods accept nil, which
-// stands for a value that is absent.
-type Node struct {
-	Kind       Kind
-	Text       string  // what a string says; the spelling of any other scalar
-	Children   []*Node // members or elements, in order
-	Start, End int     // the value's bytes
-
-	Key              string
-	KeyStart, KeyEnd int // the key's bytes; both equal Start for an element
-	Comma            int // where the comma after the value is, or 0
-}
-
-// Get follows a path of keys. Of equal keys the last counts, as in JavaScript.
-func (n *Node) Get(path ...string) *Node {
-	for _, key := range path {
-		members := n.Members()
-		n = nil
-		for _, member := range members {
-			if member.Key == key {
-				n = member
-			}
-		}
-	}
-	return n
-}
-
-// Members returns the members of an object, and nil for anything else.
-func (n *Node) Members() []*Node { return n.childrenOf(Object) }
-
-// Elements returns the elements of an array, and nil for anything else.
-func (n *Node) Elements() []*Node { return n.childrenOf(Array) }
-
-func (n *Node) childrenOf(kind Kind) []*Node {
-	if n == nil || n.Kind != kind {
-		return nil
-	}
-	return n.Children
-}
-
-// String returns Text, which is empty for an array, an object or nil.
-func (n *Node) String() string {
-	if n == nil {
-		return ""
-	}
-	return n.Text
-}
-
-// SyntaxError is a fault at a place in a text. Lines and columns count
-// characters, from 1.
-type SyntaxError struct {
-	Line, Column int
-	Cause        string
-}
-
-func (e *SyntaxError) Error() string {
-	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Cause)
-}
-
-// ErrorAt describes a fault at a byte offset.
-func ErrorAt(text []byte, offset int, cause string) *SyntaxError {
-	before := text[:min(offset, len(text))]
-	line := before[bytes.LastIndexAny(before, "\r\n")+1:]
-	breaks := bytes.Count(before, []byte("\n")) + bytes.Count(before, []byte("\r")) - bytes.Count(before, []byte("\r\n"))
-	return &SyntaxError{breaks + 1, utf8.RuneCount(line) + 1, cause}
-}
 
 // Parse reads JSON, with or without comments and trailing commas. A text that
 // holds no value gives nil. Errors are of type [*SyntaxError].
-func Parse(text []byte) (*Node, error) { return ParseSome(text, nil) }
+func Parse(text []byte) (*Node, error) { return ParseSome(text, func([]string) bool { return true }) }
 
 // ParseSome is [Parse] for a large text of which little matters. It checks all of
-// it, but an array or object may come without its children if wanted, given the
-// keys that lead to it, says no.
+// it, but an array or object comes without its children if wanted, given the keys
+// that lead to it, says no. An element's key is empty.
 func ParseSome(text []byte, wanted func(keys []string) bool) (*Node, error) {
-	plain, err := blankComments(text)
-	if err != nil || len(bytes.TrimSpace(plain)) == 0 {
+	plain, err := standardize(text)
+	if err != nil || len(bytes.Trim(plain, space)) == 0 {
 		return nil, err
 	}
-	if wanted != nil {
-		decoder := jsontext.NewDecoder(bytes.NewBuffer(plain), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-		_ = blankUnwanted(decoder, plain, nil, wanted) // hujson takes the rest, be it a fault or a trailing comma
-	}
-	value, err := hujson.Parse(plain)
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(plain), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	p := parser{decoder: decoder, text: text, plain: plain, wanted: wanted}
+	root, err := p.value(make([]string, 0, MaxDepth))
 	if err != nil {
-		return nil, explain(text, plain, err)
+		return nil, p.explain(err)
 	}
-	return newNode(plain, &value), nil
+	if rest := p.skipSpace(root.End); rest < len(text) {
+		return nil, ErrorAt(text, rest, "there is more after the last value; check the braces before it")
+	}
+	return root, nil
 }
 
-// blankUnwanted reads one value of plain, and puts spaces inside what is not wanted.
-func blankUnwanted(decoder *jsontext.Decoder, plain []byte, keys []string, wanted func([]string) bool) error {
-	kind, keep := decoder.PeekKind(), wanted(keys)
-	if kind != '{' || !keep {
-		value, err := decoder.ReadValue()
-		if end := int(decoder.InputOffset()); err == nil && !keep && (kind == '{' || kind == '[') {
-			blank(plain[end-len(value)+1 : end-1])
-		}
-		return err
+type parser struct {
+	decoder     *jsontext.Decoder
+	text, plain []byte
+	wanted      func([]string) bool
+	values      int
+}
+
+func (p *parser) value(keys []string) (n *Node, err error) {
+	start := p.next()
+	if p.values++; p.values > MaxValues {
+		return nil, TooManyValues(p.text, start)
 	}
-	_, _ = decoder.ReadToken() // the brace that was peeked at
-	for {
-		key, err := decoder.ReadToken()
-		if err != nil || key.Kind() == '}' {
+	n = &Node{Start: start, KeyStart: start, KeyEnd: start}
+	switch p.decoder.PeekKind() {
+	case '{':
+		n.Kind = Object
+	case '[':
+		n.Kind = Array
+	case '"':
+		n.Kind = String
+	}
+	switch {
+	case n.Kind == String, n.Kind == Scalar:
+		n.Text, err = p.scalar()
+	case p.wanted(keys):
+		err = p.children(n, keys)
+	default:
+		err = p.decoder.SkipValue()
+	}
+	n.End = int(p.decoder.InputOffset())
+	n.Comma = p.commaAfter(n.End)
+	return n, err
+}
+
+// commaAfter also finds a trailing comma, which is a tab in plain, and none in a comment.
+func (p *parser) commaAfter(end int) int {
+	for i := end; i < len(p.text); i++ {
+		if p.text[i] == ',' && p.plain[i] != ' ' {
+			return i
+		}
+		if !isSpace(p.plain[i]) {
+			break
+		}
+	}
+	return 0
+}
+
+func (p *parser) scalar() (string, error) {
+	spelling, err := p.decoder.ReadValue()
+	if err == nil && spelling[0] == '"' {
+		spelling = jsonscan.Text(spelling, nil)
+	}
+	return string(spelling), err
+}
+
+func (p *parser) children(n *Node, keys []string) error {
+	_, _ = p.decoder.ReadToken() // the one that was peeked at
+	for kind := p.decoder.PeekKind(); kind != '}' && kind != ']'; kind = p.decoder.PeekKind() {
+		key, keyStart := "", p.next()
+		var err error
+		if n.Kind == Object {
+			if key, err = p.scalar(); err != nil {
+				return err
+			}
+		}
+		keyEnd := max(keyStart, int(p.decoder.InputOffset()))
+		child, err := p.value(append(keys, key))
+		if err != nil {
 			return err
 		}
-		if err := blankUnwanted(decoder, plain, append(keys, key.String()), wanted); err != nil {
-			return err
-		}
+		child.Key, child.KeyStart, child.KeyEnd = key, keyStart, keyEnd
+		n.Children = append(n.Children, child)
 	}
+	_, err := p.decoder.ReadToken()
+	return err
 }
 
-func blank(text []byte) {
-	for i := range text {
-		text[i] = ' '
+// next returns where the token after the last one read starts.
+func (p *parser) next() int {
+	i := p.skipSpace(int(p.decoder.InputOffset()))
+	if i < len(p.plain) && (p.plain[i] == ',' || p.plain[i] == ':') {
+		return p.skipSpace(i + 1)
 	}
+	return i
 }
 
-func newNode(text []byte, value *hujson.Value) *Node {
-	start, end := value.StartOffset, value.EndOffset
-	node := &Node{Start: start, End: end, KeyStart: start, KeyEnd: start}
-	if after := end + len(value.AfterExtra); after < len(text) && text[after] == ',' {
-		node.Comma = after
+const space = " \t\r\n"
+
+func (p *parser) skipSpace(i int) int {
+	for i < len(p.plain) && isSpace(p.plain[i]) {
+		i++
 	}
-	switch value := value.Value.(type) {
-	case *hujson.Object:
-		node.Kind = Object
-		for i := range value.Members {
-			key, member := &value.Members[i].Name, newNode(text, &value.Members[i].Value)
-			member.KeyStart, member.KeyEnd = key.StartOffset, key.EndOffset
-			member.Key = string(jsonscan.Text(text[key.StartOffset:key.EndOffset], nil))
-			node.Children = append(node.Children, member)
-		}
-	case *hujson.Array:
-		node.Kind = Array
-		for i := range value.Elements {
-			node.Children = append(node.Children, newNode(text, &value.Elements[i]))
-		}
-	case hujson.Literal:
-		if value.Kind() == '"' {
-			node.Kind, value = String, jsonscan.Text(value, nil)
-		}
-		node.Text = string(value)
-	}
-	return node
+	return i
 }
 
-// blankComments returns a copy with spaces for comments, which editors accept
-// in more encodings and line endings than hujson does. It also bounds nesting,
-// which hujson does not.
-func blankComments(text []byte) ([]byte, error) {
-	plain := bytes.Clone(text)
-	depth := 0
+func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' }
+
+// standardize returns text as plain JSON with the same offsets: a comment
+// becomes spaces, and a trailing comma a tab. It also bounds nesting.
+func standardize(text []byte) ([]byte, error) {
+	plain := text
+	overwrite := func(from, to int, with byte) {
+		if &plain[0] == &text[0] {
+			plain = bytes.Clone(text)
+		}
+		for i := from; i < to; i++ {
+			plain[i] = with
+		}
+	}
+	depth, comma, afterValue := 0, -1, false
 	for i := 0; i < len(text); i++ {
-		rest, comment := text[i:], 0
+		c := text[i]
 		switch {
-		case rest[0] == '"':
+		case isSpace(c):
+			continue
+		case c == '/':
+			length, closed := commentLength(text[i:])
+			if !closed {
+				return nil, ErrorAt(text, i, "this comment is never closed")
+			}
+			if length > 0 {
+				overwrite(i, i+length, ' ')
+				i += length - 1
+				continue
+			}
+		case c == '"':
 			if i = jsonscan.StringEnd(text, i) - 1; i < 0 {
 				return plain, nil
 			}
-		case rest[0] == '[' || rest[0] == '{':
+		case c == '[' || c == '{':
 			if depth++; depth > MaxDepth {
-				return nil, ErrorAt(text, i, fmt.Sprintf("values nest more than %d deep", MaxDepth))
+				return nil, TooDeep(text, i)
 			}
-		case rest[0] == ']' || rest[0] == '}':
-			depth--
-		case bytes.HasPrefix(rest, []byte("//")):
-			comment = LineEnd(rest, 0)
-		case bytes.HasPrefix(rest, []byte("/*")):
-			inner := bytes.Index(rest[2:], []byte("*/"))
-			if inner < 0 {
-				return nil, ErrorAt(text, i, "this comment is never closed")
+		case c == ']' || c == '}':
+			if depth--; comma >= 0 {
+				overwrite(comma, comma+1, '\t')
 			}
-			comment = inner + len("/**/")
 		}
-		if comment > 0 {
-			blank(plain[i : i+comment])
-			i += comment - 1
+		if comma = -1; c == ',' && afterValue {
+			comma = i
 		}
+		afterValue = c != ',' && c != ':' && c != '[' && c != '{'
 	}
 	return plain, nil
 }
 
-// explain restates hujson's error. It never quotes a value, which may be a secret.
-func explain(text, plain []byte, err error) error {
-	var line, column int
-	_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &line, &column)
-	offset := 0
-	for ; line > 1; line-- {
-		offset += bytes.IndexByte(plain[offset:], '\n') + 1
-	}
-	offset = min(max(offset+column-1, 0), len(plain))
-	first, _ := utf8.DecodeRune(plain[offset:])
-	cause := errors.Unwrap(err).Error()
-	literal, isLiteral := strings.CutPrefix(cause, "invalid literal: ")
+// commentLength measures the comment that text starts with, if any.
+func commentLength(text []byte) (length int, closed bool) {
 	switch {
-	case offset == len(plain):
-		cause = "the file ends before a quote, bracket or brace is closed"
-	case strings.ContainsRune("'“”„‘’", first):
-		cause = fmt.Sprintf(`JSON needs straight double quotes ("), not %c`, first)
-	case first == 0:
-		cause = "a zero byte; save the file as UTF-8"
-	case !isLiteral:
-	case first != '"':
-		cause = "a word without double quotes"
-	case strings.ContainsAny(literal, "\r\n"):
-		cause = "this string is not closed on its line"
-	default:
-		cause = `this string has a control character or a lone backslash; write \\ for each \ in a Windows path`
+	case bytes.HasPrefix(text, []byte("//")):
+		return LineEnd(text, 0), true
+	case bytes.HasPrefix(text, []byte("/*")):
+		inner := bytes.Index(text[2:], []byte("*/"))
+		return inner + len("/**/"), inner >= 0
 	}
-	return ErrorAt(text, offset, cause)
+	return 0, true
+}
+
+// TooDeep is the fault of a text that passes [MaxDepth] at offset.
+func TooDeep(text []byte, offset int) *SyntaxError {
+	return ErrorAt(text, offset, fmt.Sprintf("values nest more than %d deep", MaxDepth))
+}
+
+// TooManyValues is the fault of a text that passes [MaxValues] at offset.
+func TooManyValues(text []byte, offset int) *SyntaxError {
+	return ErrorAt(text, offset, fmt.Sprintf("the file has more than %d values", MaxValues))
 }

@@ -57,32 +57,6 @@ func Append(text []byte, path []string, element []byte) ([]byte, error) {
 	return layout{text, root}.add(array, "", element)
 }
 
-// Delete takes the children that match out of the array or object at path. It
-// undoes a [Set] or [Append] of a new child exactly, except that a container
-// which held only white space comes back as {} or [].
-func Delete(text []byte, path []string, match func(*Node) bool) ([]byte, error) {
-	root, err := Parse(text)
-	parent := root.Get(path...)
-	if parent == nil {
-		return text, err
-	}
-	var doomed []*Node
-	for _, child := range parent.Children {
-		if match(child) {
-			doomed = append(doomed, child)
-		}
-	}
-	out, err := Apply(text, parent.Remove(text, doomed...)...)
-	if err != nil || len(doomed) == 0 {
-		return out, err
-	}
-	from, to := parent.Start+1, parent.End-1-(len(text)-len(out))
-	if len(bytes.TrimSpace(out[from:to])) == 0 {
-		return Apply(out, Edit{Start: from, End: to})
-	}
-	return out, nil
-}
-
 // Quote returns s as a JSON string.
 func Quote(s string) string { return string(jsonscan.AppendQuote(nil, s)) }
 
