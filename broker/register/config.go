@@ -25,6 +25,7 @@ type Config struct {
 	text   []byte
 	root   *node
 	syntax syntax
+	focus  map[string]bool // if set, entries under other names are not looked into
 }
 
 // Load returns the servers that a config names, in order.
@@ -92,20 +93,30 @@ func (c *Config) parse(text []byte) (*node, syntax, error) {
 	if c.isTOML() {
 		return parseTOML(text)
 	}
-	root, err := jsonedit.ParseSome(text, mayHoldServers)
+	root, err := jsonedit.ParseSome(text, c.mayHoldServers)
 	return root, jsonSyntax{text}, err
 }
 
 // mayHoldServers passes over the client's other settings, which in Claude Code's
 // own file can be megabytes of history.
-func mayHoldServers(keys []string) bool {
-	switch {
-	case len(keys) == 0:
-		return true
-	case keys[0] == "projects":
-		return len(keys) < 3 || keys[2] == "mcpServers"
+func (c *Config) mayHoldServers(keys []string) bool {
+	if len(keys) > 0 && keys[0] == "projects" {
+		return len(keys) < 3 || keys[2] == "mcpServers" && c.mayHoldServers(keys[2:])
 	}
-	return slices.Contains([]string{"mcpServers", "mcp_servers", "servers", "context_servers", "mcp"}, keys[0])
+	if len(keys) == 0 || keys[0] == "mcp" { // whose it is shows only in its members
+		return true
+	}
+	return slices.Contains([]string{"mcpServers", "mcp_servers", "servers", "context_servers"}, keys[0]) &&
+		(len(keys) == 1 || c.focus == nil || c.focus[keys[1]])
+}
+
+// focusedOn returns a config whose rewrites cost little for the other entries.
+func (c Config) focusedOn(indexes []int) *Config {
+	c.focus = map[string]bool{}
+	for _, i := range indexes {
+		c.focus[c.Entries[i].Name] = true
+	}
+	return &c
 }
 
 // A serverList is an object whose members are entries.
@@ -138,6 +149,8 @@ func (c *Config) serverLists(root *node) []serverList {
 
 func isEntry(n *node) bool { return n.Get("command") != nil || n.Get("url") != nil }
 
+const maxEntries = 250_000
+
 func (c *Config) readList(list serverList) error {
 	servers := list.parent.Get(list.key)
 	if isNull(servers) {
@@ -155,6 +168,10 @@ func (c *Config) readList(list serverList) error {
 	if twice != nil {
 		return jsonedit.ErrorAt(c.text, twice.KeyStart, fmt.Sprintf("%q appears twice, and clients differ on which counts; remove one", twice.Key))
 	}
+	if len(c.Entries)+len(servers.Children) > maxEntries {
+		return jsonedit.ErrorAt(c.text, servers.Start, fmt.Sprintf("the file has more than %d servers", maxEntries))
+	}
+	c.Entries = slices.Grow(c.Entries, len(servers.Children))
 	for _, server := range servers.Members() {
 		if server.Kind == jsonedit.Object {
 			c.Entries = append(c.Entries, c.readEntry(server, list))

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"postern/internal/state"
+	"postern/internal/testkit"
 )
 
 func TestDiscoverFindsAndIdentifiesEveryClient(t *testing.T) {
@@ -48,10 +49,26 @@ func TestBadConfigsNameLineColumnAndCause(t *testing.T) {
 		{"a.toml", "[mcp_servers.a]\ncommand = npx", "line 2, column 11: "},
 		{"a.toml", "[mcp_servers.a]\n[mcp_servers.a]", "line 2, column "},
 		{"a.toml", "a = " + strings.Repeat("[", 1<<24), "line 1, column "},
+		{"a.toml", "[" + strings.Repeat("a.", 150) + "a]\nb = " + strings.Repeat("[", 50) + strings.Repeat("]", 50), "values nest more than 200 deep"},
+		{"a.toml", strings.Repeat("[[a]]\nb = 1\n", maxTOMLParts), errTOMLSize.Error()},
+		{"a.toml", "a = [" + strings.Repeat("0,", 1<<24) + "]", errTOMLSize.Error()},
 	} {
 		if _, err := parsed(c[0], c[1]); err == nil || !strings.HasPrefix(err.Error(), c[2]) {
 			t.Errorf("%.60q: got %v, want %s", c[1], err, c[2])
 		}
+	}
+}
+
+func TestWhatHoldsNoServerCostsNoMemory(t *testing.T) {
+	ballast := "[" + strings.Repeat(`{"a":[1,],/**/},`, 1<<17) + "]"
+	text := `{"cache": ` + ballast + `, "projects": {"/p": {"history": ` + ballast + `, "mcpServers": {"a": {"command": "a"}}}}}`
+	allocated := testkit.Allocated(func() {
+		if wrapped := must(wrapAll(must(parsed("c.json", text)))); !strings.Contains(string(wrapped), `"serve"`) {
+			t.Error("the entry was not wrapped")
+		}
+	})
+	if allocated > 10*len(text) {
+		t.Errorf("%d bytes were allocated for %d", allocated, len(text))
 	}
 }
 

@@ -19,6 +19,7 @@ type tomlSyntax struct {
 	text    []byte
 	places  map[*node]*place
 	members map[memberID]*node
+	parts   int // keys and values read so far
 }
 
 type memberID struct {
@@ -32,16 +33,28 @@ type place struct {
 	lines  []span // each header and assignment that names it or lies under it
 }
 
-// maxTOMLKeys bounds a table, since go-toml compares each key with all before it.
-const maxTOMLKeys = 5000
+// These are tighter than JSON's limits, since go-toml compares each key with all before it.
+const (
+	maxTOMLKeys  = 5000    // of one table
+	maxTOMLParts = 200_000 // keys and values
+)
+
+var errTOMLSize = fmt.Errorf("the file has more than %d keys and values", maxTOMLParts)
 
 func parseTOML(text []byte) (*node, syntax, error) {
+	// The parser builds a whole array or dotted key before its parts can be counted.
+	if bytes.Count(text, []byte(","))+bytes.Count(text, []byte(".")) > 10*maxTOMLParts {
+		return nil, nil, errTOMLSize
+	}
 	root := &node{Kind: jsonedit.Object}
-	s := &tomlSyntax{text, map[*node]*place{root: {}}, map[memberID]*node{}}
+	s := &tomlSyntax{text: text, places: map[*node]*place{root: {}}, members: map[memberID]*node{}}
 	section := []*node{root}
 	var parser unstable.Parser
 	for parser.Reset(text); parser.NextExpression(); {
 		expression := parser.Expression()
+		if err := s.count(expression, len(section)-1); err != nil {
+			return nil, nil, err
+		}
 		if expression.Kind == unstable.KeyValue {
 			path := s.assign(section[len(section)-1], expression)
 			s.note(spanOf(expression), append(path, section...))
@@ -63,6 +76,33 @@ func parseTOML(text []byte) (*node, syntax, error) {
 		err = &jsonedit.SyntaxError{Line: line, Column: column, Cause: strings.TrimPrefix(fault.Error(), "toml: ")}
 	}
 	return root, s, err
+}
+
+// count holds an expression to the limits, before anything is made of it.
+func (s *tomlSyntax) count(n *unstable.Node, depth int) error {
+	if n.Kind == unstable.Table || n.Kind == unstable.ArrayTable {
+		depth = 0
+	}
+	for children := n.Children(); children.Next(); {
+		if child := children.Node(); child.Kind == unstable.Key {
+			depth++
+		}
+	}
+	if n.Kind == unstable.Array {
+		depth++
+	}
+	if depth > jsonedit.MaxDepth {
+		return fmt.Errorf("values nest more than %d deep", jsonedit.MaxDepth)
+	}
+	for children := n.Children(); children.Next(); {
+		if s.parts++; s.parts > maxTOMLParts {
+			return errTOMLSize
+		}
+		if err := s.count(children.Node(), depth); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func spanOf(n *unstable.Node) span { return span{int(n.Raw.Offset), int(n.Raw.Offset + n.Raw.Length)} }

@@ -14,7 +14,7 @@ import (
 // given indexes. It needs nothing but those entries, and keeps what the user has
 // changed since, in them or elsewhere.
 func (c *Config) Unwrap(indexes []int) ([]byte, error) {
-	bare, err := c.unwrap(indexes)
+	bare, err := c.focusedOn(indexes).unwrap(indexes)
 	if err != nil {
 		return nil, err
 	}

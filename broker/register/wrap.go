@@ -33,7 +33,7 @@ type Wrapping struct {
 // present bytes.
 func (c *Config) Wrap(wrappings map[int]Wrapping) ([]byte, error) {
 	indexes := slices.Sorted(maps.Keys(wrappings))
-	bare, err := c.unwrap(indexes)
+	bare, err := c.focusedOn(indexes).unwrap(indexes)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,11 @@ type Edit struct {
 func Apply(text []byte, edits ...Edit) ([]byte, error) {
 	edits = slices.Clone(edits)
 	slices.SortStableFunc(edits, func(a, b Edit) int { return cmp.Or(a.Start-b.Start, a.End-b.End) })
-	out, done := make([]byte, 0, len(text)), 0
+	size := len(text)
+	for _, edit := range edits {
+		size += len(edit.Text)
+	}
+	out, done := make([]byte, 0, size), 0
 	for _, edit := range edits {
 		if edit.Start < done || edit.End < edit.Start {
 			return nil, errors.New("two changes overlap")

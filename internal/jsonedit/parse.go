@@ -49,7 +49,7 @@ type parser struct {
 func (p *parser) value(keys []string) (n *Node, err error) {
 	start := p.next()
 	if p.values++; p.values > MaxValues {
-		return nil, TooManyValues(p.text, start)
+		return nil, ErrorAt(p.text, start, fmt.Sprintf("the file has more than %d values", MaxValues))
 	}
 	n = &Node{Start: start, KeyStart: start, KeyEnd: start}
 	switch p.decoder.PeekKind() {
@@ -170,7 +170,7 @@ func standardize(text []byte) ([]byte, error) {
 			}
 		case c == '[' || c == '{':
 			if depth++; depth > MaxDepth {
-				return nil, TooDeep(text, i)
+				return nil, ErrorAt(text, i, fmt.Sprintf("values nest more than %d deep", MaxDepth))
 			}
 		case c == ']' || c == '}':
 			if depth--; comma >= 0 {
@@ -195,14 +195,4 @@ func commentLength(text []byte) (length int, closed bool) {
 		return inner + len("/**/"), inner >= 0
 	}
 	return 0, true
-}
-
-// TooDeep is the fault of a text that passes [MaxDepth] at offset.
-func TooDeep(text []byte, offset int) *SyntaxError {
-	return ErrorAt(text, offset, fmt.Sprintf("values nest more than %d deep", MaxDepth))
-}
-
-// TooManyValues is the fault of a text that passes [MaxValues] at offset.
-func TooManyValues(text []byte, offset int) *SyntaxError {
-	return ErrorAt(text, offset, fmt.Sprintf("the file has more than %d values", MaxValues))
 }
