@@ -2,9 +2,6 @@ package gateway
 
 import (
 	"errors"
-	"fmt"
-	"io"
-	"mime"
 	"net/http"
 	"net/url"
 	"slices"
@@ -83,12 +80,12 @@ func (g *Gateway) serveMetadata(w http.ResponseWriter, r *http.Request) {
 // serveMCP lets in what may come in. Nothing is read or recorded for a
 // request without a valid token.
 func (g *Gateway) serveMCP(writer http.ResponseWriter, r *http.Request) {
-	w := &response{ResponseWriter: writer}
-	defer g.metrics.observe(w)()
+	arrived := time.Now()
+	w := &response{ResponseWriter: writer, timeFrom: arrived}
+	defer g.metrics.observe(w, arrived)
 	if origin := r.Header.Get("Origin"); origin != "" && allowPage(w, r, origin) {
 		return
 	}
-	arrived := time.Now()
 	identity := g.authenticate(w, r)
 	if identity == nil {
 		return
@@ -107,15 +104,13 @@ func (g *Gateway) serveMCP(writer http.ResponseWriter, r *http.Request) {
 		w.reject(http.StatusTooManyRequests, errOverBudget.Error())
 		return
 	}
-	defer g.leave(t)
-
 	c := &caller{Identity: identity, arrived: arrived, tenant: t, header: r.Header, out: w}
+	defer g.leave(c)
+
 	switch r.Method {
 	case http.MethodPost:
-		source := &meter{Reader: http.MaxBytesReader(writer, r.Body, wire.MaxFrame), tenant: t}
-		defer func() { t.bytes.Add(-source.total) }()
-		// The token is checked again, since a body can be held back until after a revocation.
-		if body := readBody(w, r, source); body != nil && g.authenticate(w, r) != nil {
+		// A body that did not come with its headers may have been held back until after a revocation.
+		if body := c.readBody(r); body != nil && (time.Since(arrived) < time.Millisecond || g.authenticate(w, r) != nil) {
 			g.post(r.Context(), c, body)
 		}
 	case http.MethodGet, http.MethodDelete:
@@ -142,9 +137,11 @@ func allowPage(w *response, r *http.Request, origin string) bool {
 	return true
 }
 
+var errNoToken = errors.New("send a bearer token")
+
 func (g *Gateway) authenticate(w *response, r *http.Request) *auth.Identity {
 	kind, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	challenge, err := "", errors.New("send a bearer token")
+	challenge, err := "", errNoToken
 	if strings.EqualFold(kind, "Bearer") && len(r.Header.Values("Authorization")) == 1 {
 		var identity *auth.Identity
 		if identity, err = g.config.Verifier.Verify(r.Context(), strings.TrimSpace(token)); err == nil {
@@ -170,42 +167,4 @@ func (g *Gateway) reportKeys(err error) {
 	if minute := time.Now().Unix() / 60; g.keysReported.Swap(minute) != minute {
 		g.config.Notify(err.Error())
 	}
-}
-
-// meter counts a request's body against its tenant as it arrives.
-type meter struct {
-	io.Reader
-	tenant *tenant
-	total  int64
-}
-
-var errOverBudget = errors.New("this tenant has too much under way")
-
-func (m *meter) Read(p []byte) (int, error) {
-	n, err := m.Reader.Read(p)
-	m.total += int64(n)
-	if m.tenant.bytes.Add(int64(n)) > maxTenantBytes {
-		err = errOverBudget
-	}
-	return n, err
-}
-
-// readBody returns nil if it has answered the request.
-func readBody(w *response, r *http.Request, source *meter) []byte {
-	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
-		w.reject(http.StatusUnsupportedMediaType, "send application/json")
-		return nil
-	}
-	body, err := io.ReadAll(source)
-	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
-	case err == nil:
-		return body
-	case tooLarge:
-		w.reject(http.StatusRequestEntityTooLarge, wire.ErrTooLarge.Message)
-	case errors.Is(err, errOverBudget):
-		w.reject(http.StatusTooManyRequests, err.Error())
-	default:
-		w.reject(http.StatusRequestTimeout, fmt.Sprintf("the body did not arrive within %v", transferTimeout))
-	}
-	return nil
 }

@@ -188,12 +188,7 @@ func (l *link) Write(frames []byte) (int, error) {
 		switch {
 		case err != nil: // the broker's answer to a frame with no id
 		case message.Kind == wire.Reply:
-			l.mu.Lock()
-			if x := l.exchanges[wire.KeyOf(message.ID)]; x != nil {
-				delete(l.exchanges, wire.KeyOf(message.ID))
-				x.reply <- &message
-			}
-			l.mu.Unlock()
+			l.answer(&message)
 		case message.Kind == wire.Request:
 			l.relayQuestion(&message)
 		default:
@@ -203,6 +198,28 @@ func (l *link) Write(frames []byte) (int, error) {
 	return len(frames), nil
 }
 
+// answer ends an exchange. Replies count against their tenant, or callers that
+// do not read could make the gateway hold any number of large ones.
+func (l *link) answer(reply *wire.Message) {
+	key := wire.KeyOf(reply.ID)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	x := l.exchanges[key]
+	if x == nil {
+		return
+	}
+	delete(l.exchanges, key)
+	if x.caller != nil && x.caller.hold(len(reply.Frame)) != nil {
+		reply = x.failure("the call was made, but its reply was dropped: " + errOverBudget.Error())
+	}
+	x.reply <- reply
+}
+
+func (x *exchange) failure(reason string) *wire.Message {
+	reply, _ := wire.Parse(wire.NewError(x.number, wire.CodeInternal, "Postern: "+reason))
+	return &reply
+}
+
 // abandonAll answers the requests that the broker did not.
 func (l *link) abandonAll() {
 	l.inbox.close()
@@ -210,7 +227,6 @@ func (l *link) abandonAll() {
 	defer l.mu.Unlock()
 	for key, x := range l.exchanges {
 		delete(l.exchanges, key)
-		reply, _ := wire.Parse(wire.NewError(x.number, wire.CodeInternal, "Postern: the server stopped before it answered"))
-		x.reply <- &reply
+		x.reply <- x.failure("the server stopped before it answered")
 	}
 }

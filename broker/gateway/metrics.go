@@ -46,11 +46,8 @@ func newMetrics(g *Gateway) *metrics {
 	}
 }
 
-// observe returns the function to call once a request is answered.
-func (m *metrics) observe(w *response) func() {
-	start := time.Now()
-	return func() {
-		m.requests.WithLabelValues(strconv.Itoa(w.status)).Inc()
-		m.seconds.Observe(time.Since(start).Seconds())
-	}
+// observe counts a request that is answered.
+func (m *metrics) observe(w *response, arrived time.Time) {
+	m.requests.WithLabelValues(strconv.Itoa(w.status)).Inc()
+	m.seconds.Observe(time.Since(arrived).Seconds())
 }

@@ -14,6 +14,7 @@ type response struct {
 	http.ResponseWriter
 	status    int
 	streaming bool
+	timeFrom  time.Time // when the write deadline was last set, which the server does on arrival
 }
 
 func (r *response) WriteHeader(status int) {
@@ -24,7 +25,10 @@ func (r *response) WriteHeader(status int) {
 
 // allowTime gives a slow reader a bounded time from now, however long the call took.
 func (r *response) allowTime() {
-	_ = http.NewResponseController(r.ResponseWriter).SetWriteDeadline(time.Now().Add(transferTimeout))
+	if time.Since(r.timeFrom) > time.Second {
+		r.timeFrom = time.Now()
+		_ = http.NewResponseController(r.ResponseWriter).SetWriteDeadline(r.timeFrom.Add(transferTimeout))
+	}
 }
 
 // write has no error: a failure ends the request's context.

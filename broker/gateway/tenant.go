@@ -16,7 +16,7 @@ import (
 type tenant struct {
 	id       string
 	receipts string
-	bytes    atomic.Int64 // of the bodies under way
+	bytes    atomic.Int64 // of the bodies and replies under way
 
 	// Guarded by the gateway's lock.
 	links    map[linkKey]*link
@@ -50,7 +50,9 @@ func (g *Gateway) admit(id string) *tenant {
 	return t
 }
 
-func (g *Gateway) leave(t *tenant) {
+func (g *Gateway) leave(c *caller) {
+	t := c.tenant
+	t.bytes.Add(-c.held.Load())
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	t.requests, t.used = t.requests-1, time.Now()

@@ -10,7 +10,7 @@ import (
 // deliver passes on what the server sent as one message or batch. It may
 // overwrite body. An error means that no client would be shown it.
 func (s *session) deliver(body []byte) error {
-	body = oneLine(body)
+	body = wire.OneLine(body)
 	if !wire.IsBatch(body) {
 		return s.deliverFrame(append(body, '\n'))
 	}
@@ -56,20 +56,4 @@ func (c *Conn) noteProgress(token wire.Key) {
 			k.heard()
 		}
 	}
-}
-
-// oneLine turns the line breaks of indented JSON into spaces. It is also what
-// keeps a server from passing one body off as several frames.
-func oneLine(body []byte) []byte {
-	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
-	for _, lineBreak := range []byte("\r\n") {
-		for rest := body; ; {
-			at := bytes.IndexByte(rest, lineBreak)
-			if at < 0 {
-				break
-			}
-			rest[at], rest = ' ', rest[at:]
-		}
-	}
-	return body
 }

@@ -98,7 +98,7 @@ func (s *session) readComplaint(response *http.Response) []byte {
 	scanner := secrets.New(Secrets(s.conn.config.URL, headers))
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
 	redact := scanner.RedactText
-	if body = oneLine(body); jsontext.Value(body).IsValid() {
+	if body = wire.OneLine(body); jsontext.Value(body).IsValid() {
 		redact = scanner.RedactJSON
 	}
 	body, _ = redact(body)
@@ -137,7 +137,7 @@ func (c *Conn) loginCommand() string {
 // rpcError returns the error in a body, whatever its id. A server that refuses
 // a request unread cannot know the id.
 func rpcError(body []byte) []byte {
-	body = oneLine(body)
+	body = wire.OneLine(body)
 	if !jsontext.Value(body).IsValid() {
 		return nil
 	}

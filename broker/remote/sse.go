@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -39,7 +40,7 @@ func (s *session) readPostURL(events *eventReader) (string, error) {
 	if err != nil || name != "endpoint" {
 		return "", errNotSSE
 	}
-	target, err := s.conn.url.Parse(string(oneLine(data)))
+	target, err := s.conn.url.Parse(string(bytes.TrimSpace(data)))
 	if err != nil || endpoint.Origin(target) != endpoint.Origin(s.conn.url) {
 		return "", errors.New("the server wants its messages sent to another origin, which would get its credentials too")
 	}

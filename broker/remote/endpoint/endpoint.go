@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"postern/internal/loopback"
 )
 
 // Parse accepts an https URL, or an http one on loopback. Its errors show no
@@ -31,10 +33,7 @@ func Parse(text string) (*url.URL, error) {
 }
 
 // IsLoopback reports whether u names this machine.
-func IsLoopback(u *url.URL) bool {
-	address, _ := netip.ParseAddr(u.Hostname())
-	return address.IsLoopback() || strings.EqualFold(u.Hostname(), "localhost")
-}
+func IsLoopback(u *url.URL) bool { return loopback.Is(u.Hostname()) }
 
 // Origin returns the scheme, the host, and the port unless it is the default.
 func Origin(u *url.URL) string {
