@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Stub is what can be made out of a refused message: enough to tell whoever
@@ -80,7 +78,7 @@ func (o *outline) stringByte(c byte) {
 }
 
 func (o *outline) stubs() []Stub {
-	s := newScanner(o.text, jsontext.AllowDuplicateNames(true))
+	s := newScanner(o.text)
 	defer s.release()
 	if s.PeekKind() != '[' {
 		return []Stub{readStub(s)}

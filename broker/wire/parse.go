@@ -10,8 +10,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"postern/internal/jsonscan"
 )
 
 // The keys that mean something at each place. Another spelling of one is
@@ -27,7 +25,7 @@ var (
 
 // Parse validates a frame that holds one message. Errors are of type [*Error].
 func Parse(frame []byte) (Message, error) {
-	text, err := checkLine(frame)
+	text, repeated, err := checkLine(frame)
 	if err != nil {
 		return Message{}, err
 	}
@@ -36,6 +34,9 @@ func Parse(frame []byte) (Message, error) {
 	m := Message{Frame: frame}
 	if err := s.end(m.read(s)); err != nil {
 		return Message{}, err
+	}
+	if repeated > 0 {
+		return Message{}, invalid("the frame repeats a key at byte %d", repeated)
 	}
 	if err := m.classify(); err != nil {
 		return Message{}, err
@@ -51,11 +52,11 @@ func IsBatch(frame []byte) bool {
 
 // Split returns the members of a batch, each still to be given to [Parse].
 func Split(frame []byte) ([][]byte, error) {
-	text, err := checkLine(frame)
+	text, _, err := checkLine(frame)
 	if err != nil {
 		return nil, err
 	}
-	s := newScanner(text, jsontext.AllowDuplicateNames(true))
+	s := newScanner(text)
 	defer s.release()
 	var members [][]byte
 	err = s.end(s.array(func() error {
@@ -76,47 +77,27 @@ func Split(frame []byte) ([][]byte, error) {
 }
 
 // checkLine returns the frame without its line end, if it is one line of text
-// within the limits.
-func checkLine(frame []byte) ([]byte, error) {
-	text := TrimLineEnd(frame)
+// within the limits, and the offset of a repeated key or 0.
+func checkLine(frame []byte) (text []byte, repeated int, err error) {
+	text = TrimLineEnd(frame)
 	switch {
 	case len(text) > MaxFrame:
-		return nil, ErrTooLarge
+		return nil, 0, ErrTooLarge
 	case bytes.IndexByte(text, '\r') >= 0, bytes.IndexByte(text, '\n') >= 0:
-		return nil, &Error{CodeParse, "the frame has a line break before its end"}
+		return nil, 0, &Error{CodeParse, "the frame has a line break before its end"}
 	case !utf8.Valid(text):
-		return nil, &Error{CodeParse, "the frame is not valid UTF-8"}
-	case tooDeep(text):
-		return nil, invalid("the frame nests deeper than %d levels", MaxDepth)
+		return nil, 0, &Error{CodeParse, "the frame is not valid UTF-8"}
 	}
-	return text, nil
+	found := readStructure(text)
+	if found.tooDeep {
+		return nil, 0, invalid("the frame nests deeper than %d levels", MaxDepth)
+	}
+	return text, found.repeated, nil
 }
 
 // TrimLineEnd removes one LF or CRLF.
 func TrimLineEnd(frame []byte) []byte {
 	return bytes.TrimSuffix(bytes.TrimSuffix(frame, []byte("\n")), []byte("\r"))
-}
-
-func tooDeep(text []byte) bool {
-	if bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("[")) <= MaxDepth {
-		return false
-	}
-	depth := 0
-	for i := 0; i < len(text); i++ {
-		switch text[i] {
-		case '"':
-			if i = jsonscan.StringEnd(text, i) - 1; i < 0 {
-				return false
-			}
-		case '{', '[':
-			if depth++; depth > MaxDepth {
-				return true
-			}
-		case '}', ']':
-			depth--
-		}
-	}
-	return false
 }
 
 func (m *Message) read(s *scanner) error {
@@ -251,8 +232,6 @@ func (s *scanner) end(err error) error {
 	}
 	syntax, _ := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
-	case errors.Is(err, jsontext.ErrDuplicateName):
-		return invalid("the frame repeats a key at byte %d", syntax.ByteOffset)
 	case syntax != nil:
 		return &Error{CodeParse, fmt.Sprintf("the frame is not JSON at byte %d", syntax.ByteOffset)}
 	case errors.Is(err, io.EOF):

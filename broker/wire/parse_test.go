@@ -122,9 +122,13 @@ func TestKeyOf(t *testing.T) {
 func TestSet(t *testing.T) {
 	object := []byte(`{ "a": 1.0, "b": [2] }`)
 	for want, got := range map[string][]byte{
-		`{ "a": 1.0, "b": 3 }`:    Set(object, "b", []byte("3")),
-		`{"a":1.0,"b":[2],"c":3}`: Set(object, "c", []byte("3")),
-		`{"b":[2]}`:               Set(object, "a", nil),
+		`{ "a": 1.0, "b": 3 }`:         Set(object, "b", []byte("3")),
+		`{ "a": 1.0, "b": [2],"c":3 }`: Set(object, "c", []byte("3")),
+		`{"b": [2] }`:                  Set(object, "a", nil),
+		`{ "a": 1.0 }`:                 Set(object, "b", nil),
+		`{ "a": 1.0, "b": [2] }`:       Set(object, "c", nil),
+		`{}`:                           Set([]byte(`{ "a": 1 }`), "a", nil),
+		`{"a":1}`:                      Set(nil, "a", []byte("1")),
 	} {
 		if string(got) != want {
 			t.Errorf("got %s, want %s", got, want)

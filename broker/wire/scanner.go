@@ -18,18 +18,15 @@ type scanner struct {
 
 var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
-// Invalid bytes are refused before scanning. What this option lets through is
-// an escaped lone surrogate, which JavaScript makes whenever it cuts an emoji.
-var allowHalfPairs = jsontext.AllowInvalidUTF8(true)
+// Invalid bytes and repeated keys are found before scanning. What these options
+// let through is an escaped lone surrogate, which JavaScript makes whenever it
+// cuts an emoji.
+var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
 
-func newScanner(text []byte, options ...jsontext.Options) *scanner {
+func newScanner(text []byte) *scanner {
 	s := scanners.Get().(*scanner)
 	s.text, s.source = text, *bytes.NewBuffer(text)
-	if options == nil {
-		s.Reset(&s.source, allowHalfPairs)
-	} else {
-		s.Reset(&s.source, append(options, allowHalfPairs)...)
-	}
+	s.Reset(&s.source, lenient...)
 	return s
 }
 

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"io"
 	"iter"
 	"slices"
@@ -65,7 +66,7 @@ func Elements(array []byte) iter.Seq[[]byte] {
 }
 
 // Lookup returns a member of an object, or nil. It fails if the object also
-// has, or only has, another spelling of the key.
+// has, or only has, another spelling of the key, or has it twice.
 func Lookup(object []byte, key string) (value []byte, err error) {
 	if !IsObject(object) {
 		return nil, nil
@@ -73,6 +74,9 @@ func Lookup(object []byte, key string) (value []byte, err error) {
 	s := newScanner(object)
 	defer s.release()
 	_, err = s.object([]string{key}, func(string) (err error) {
+		if value != nil {
+			return invalid("the key %q is repeated", key)
+		}
 		value, err = s.value()
 		return err
 	})
@@ -100,19 +104,30 @@ func Replace(whole, part, with []byte) []byte {
 // Set returns a copy of an object in which key has the given value. A nil
 // value removes the member.
 func Set(object []byte, key string, value []byte) []byte {
-	var members [][]byte
+	if !IsObject(object) {
+		object = []byte("{}")
+	}
+	end := 1 // of the brace, then of each member
 	for name, old := range Members(object) {
-		if name == key && value != nil {
+		start := end
+		end = cap(object) - cap(old) + len(old)
+		switch {
+		case name != key:
+		case value != nil:
 			return Replace(object, old, value)
-		}
-		if name != key {
-			members = append(members, Member(name, old))
+		case start == 1: // the comma that goes is the one after it
+			return slices.Concat(object[:1], bytes.TrimLeft(object[end:], ", \t\r\n"))
+		default:
+			return slices.Concat(object[:start], object[end:])
 		}
 	}
+	var added []byte
 	if value != nil {
-		members = append(members, Member(key, value))
+		if added = Member(key, value); end > 1 {
+			added = append([]byte{','}, added...)
+		}
 	}
-	return Object(members...)
+	return slices.Concat(object[:end], added, object[end:])
 }
 
 // Member returns the text of one member, for [Object].
