@@ -29,6 +29,7 @@ type call struct {
 
 	state    callState
 	decision audit.Seq
+	recorded bool          // it has that decision
 	listing  *listing      // for tools/list: the pages before this one
 	withdraw func()        // while asking
 	reply    chan *inbound // for a request of Postern's own: gets the reply, or is closed

@@ -169,7 +169,7 @@ func (t *turn) checkTool(name string) []policy.Decision {
 		return nil // the policy refuses it, without a word on whether it exists
 	}
 	switch c := &t.catalog; {
-	case c.names == nil && t.Lock.Pinned():
+	case c.names == nil && t.hasDefinitions():
 		return []policy.Decision{Deny(ruleUnlisted, fmt.Sprintf("the server's tools could not be compared with the lock: %v", c.failure), "Try again, or restart the server.")}
 	case c.names == nil:
 		return nil // the server lists nothing, and never has
@@ -187,6 +187,11 @@ func (t *turn) checkTool(name string) []policy.Decision {
 	t.passed = lockPass{name, t.catalog.pages}
 	return nil
 }
+
+// hasDefinitions reports whether the lock has seen a tool of the server's. From
+// then on a call needs a whole listing, or a server could show a model one page
+// and keep the lock from ever judging a call.
+func (s *session) hasDefinitions() bool { return s.catalog.pages > 0 || s.Lock.Pinned() }
 
 func (t *turn) lists(name string) bool {
 	return t.look().Policy.Lists(t.Server, name, t.scopes())

@@ -3,8 +3,6 @@ package broker
 import (
 	"context"
 	"time"
-
-	"postern/audit"
 )
 
 // lastWords bounds the wait for a peer once the session's fate is settled.
@@ -66,9 +64,7 @@ func (t *turn) endAll(reason string) {
 	t.failAll(&t.client, reason)
 	t.failAll(&t.server, reason)
 	t.release()
-	if unrecorded := t.refusals - maxServerRefusals; unrecorded > 0 {
-		t.event(audit.Event{Kind: "overflow", Count: int64(unrecorded), Detail: "more frames of the server were refused"})
-	}
+	t.recordOverflow()
 }
 
 // linger lets the requests that are already on their way get that answer too.

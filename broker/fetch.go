@@ -15,7 +15,7 @@ const (
 	listingAge = time.Minute
 	// listingWait is long, because calls are refused when it runs out.
 	listingWait = time.Minute
-	// firstListingWait is short: with nothing pinned there is nothing to differ from.
+	// firstListingWait is short: a server that has never shown a tool has nothing to differ from.
 	firstListingWait = 3 * time.Second
 	maxPages         = 10_000
 	maxHeld          = 4 << 20 // bytes of waiting messages before the client is held up
@@ -57,7 +57,7 @@ func (t *turn) needsListing(in *inbound) bool {
 	if in.Kind != wire.Request || in.Method != wire.MethodCall || in.Name == "" || in.listed || t.ended != nil {
 		return false
 	}
-	current := time.Since(c.checked) < listingAge && (c.names == nil || c.names[in.Name])
+	current := time.Since(c.checked) < listingAge && (c.names[in.Name] || c.names == nil && !t.hasDefinitions())
 	return !current && t.lists(in.Name)
 }
 
@@ -81,7 +81,7 @@ func (s *session) fetch(l *listing, page *call, params []byte) {
 			c := &t.catalog
 			if first && err != nil {
 				c.names, c.failure, c.checked = nil, err, time.Time{}
-				if !t.Lock.Pinned() {
+				if !t.hasDefinitions() {
 					c.checked = time.Now()
 				}
 				for _, in := range c.held { // or each would wait as long again
@@ -99,24 +99,21 @@ func (s *session) walk(l *listing, page *call, params []byte) (err error) {
 		step       = 100 * time.Millisecond
 		busyFactor = 20 // how much longer a server may take while it has earlier work
 	)
-	wait, pinned := firstListingWait, s.Lock.Pinned()
-	if pinned {
-		wait = listingWait
-	}
-	left, tick := wait, time.NewTicker(step)
+	tick := time.NewTicker(step)
 	defer tick.Stop()
-	for pages := 0; pages < maxPages; {
+	for pages, waited := 0, time.Duration(0); pages < maxPages; {
 		var reply *inbound
 		select {
 		case reply = <-page.reply:
 			pages++
 		case <-tick.C:
-			if s.hasEarlierWork(pinned) {
-				left -= step / busyFactor
+			wait, busy := s.patience()
+			if busy {
+				waited += step / busyFactor
 			} else {
-				left -= step
+				waited += step
 			}
-			if left > 0 {
+			if waited < wait {
 				continue
 			}
 			return fmt.Errorf("it did not list them within %v", wait) // a late reply is dropped quietly
@@ -136,17 +133,22 @@ func (s *session) walk(l *listing, page *call, params []byte) (err error) {
 	return fmt.Errorf("its list has more than %d pages", maxPages)
 }
 
-// hasEarlierWork reports whether a server that takes one request at a time has
-// yet to reach the listing. With nothing pinned only its start is waited for.
-func (s *session) hasEarlierWork(pinned bool) bool {
+// patience returns how long a listing may take, and whether a server that takes
+// one request at a time has yet to reach it. If no tool was ever shown, only the
+// server's start counts for that.
+func (s *session) patience() (wait time.Duration, busy bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	required := s.hasDefinitions()
+	if wait = firstListingWait; required {
+		wait = listingWait
+	}
 	for _, c := range s.client.calls {
-		if c.state == forwarded && c.holdsSession() && (pinned || c.method == wire.MethodInitialize) {
-			return true
+		if c.state == forwarded && c.holdsSession() && (required || c.method == wire.MethodInitialize) {
+			return wait, true
 		}
 	}
-	return false
+	return wait, false
 }
 
 // release dispatches the waiting messages. It returns false if one of them

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -133,6 +134,36 @@ func TestServerCannotFloodTheLog(t *testing.T) {
 	r.recorded("→ ok")
 	if got := len(r.records()); got != maxServerRefusals+2 {
 		t.Errorf("the log has %d records", got)
+	}
+}
+
+func TestAllowedRequestsOfTheServerCannotFloodTheLog(t *testing.T) {
+	r := start(t, allow())
+	exchange := func(method string, times int) {
+		for range times / 500 {
+			var requests, replies []string
+			for id := range 500 {
+				requests, replies = append(requests, request(strconv.Itoa(id), method, `{}`)), append(replies, result(strconv.Itoa(id), `{}`))
+			}
+			r.server.send(requests...)
+			for _, frame := range requests {
+				r.client.gets(frame)
+			}
+			r.client.send(replies...)
+			for _, frame := range replies {
+				r.server.gets(frame)
+			}
+		}
+	}
+	exchange("ping", 3*maxServerPings)
+	exchange("roots/list", serverRequests)
+	r.server.send(request(`1`, "roots/list", `{}`))
+	r.server.getsWith(ruleBusy)
+	r.quiet() // which earns it more
+	r.returns(request(`1`, "roots/list", `{}`))
+	r.returns(request(`2`, "ping", `{}`))
+	if got := strings.Count(strings.Join(r.records(), ","), "ping allow"); got != maxServerPings+1 {
+		t.Errorf("%d pings were recorded", got)
 	}
 }
 

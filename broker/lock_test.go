@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -57,6 +58,38 @@ func TestPinnedServerThatWillNotListIsRefused(t *testing.T) {
 	r.answerListing(`{}`)
 	r.client.getsWith(`"id":1`, ruleUnlisted)
 	r.client.getsWith(`"id":2`, ruleUnlisted) // without a listing of its own
+	r.quiet()
+}
+
+func TestServerCannotDodgeTheLockByNeverEndingItsList(t *testing.T) {
+	s := allow("*")
+	s.home = state.Dir(t.TempDir())
+	r := start(t, s)
+	r.client.send(toolCall(`1`, "echo", `{}`))
+	r.answerListing(`{}`)
+	r.server.getsWith("tools/call") // it has shown no tool, so there is nothing to compare
+
+	r.passes(request(`2`, "tools/list", `{}`))
+	r.returns(result(`2`, `{"tools":[{"name":"echo"}],"nextCursor":"more"}`))
+	refused := func(r *rig) {
+		r.client.send(toolCall(`3`, "echo", `{}`))
+		r.answerListing(`{}`)
+		r.client.getsWith(`"id":3`, ruleUnlisted)
+		r.quiet()
+	}
+	refused(r)
+	must(t, r.config.Lock.Close())
+	refused(start(t, s))
+}
+
+func TestDamagedLockDoesNotPassForAnEmptyOne(t *testing.T) {
+	s := allow("*")
+	s.home = state.Dir(t.TempDir())
+	must(t, os.WriteFile(s.home.Lock(), []byte("{"), 0o600))
+	r := start(t, s)
+	r.client.send(toolCall(`1`, "echo", `{}`))
+	r.answerListing(`{}`)
+	r.client.getsWith(`"id":1`, ruleUnlisted)
 	r.quiet()
 }
 

@@ -34,6 +34,9 @@ func (s *session) event(event audit.Event) { _ = s.Log.Event(event) }
 // settle records the outcome of a forwarded call. Space for it is reserved, so
 // it fails only once the log is sealed, which has recorded the call as lost.
 func (t *turn) settle(c *call, outcome audit.Outcome) {
+	if !c.recorded {
+		return
+	}
 	outcome.Of, outcome.Duration = c.decision, time.Since(c.started)
 	if outcome.Content != nil {
 		t.outcomes = append(t.outcomes, outcome) // hashed while its receiver reads it

@@ -31,10 +31,6 @@ const (
 // ruleUnknownMethod is the one rule of the policy whose refusal says that a method does not exist.
 const ruleUnknownMethod = "unknown-method"
 
-// maxServerRefusals bounds what a server can make the log grow by on its own.
-// The rest are counted in one record.
-const maxServerRefusals = 1000
-
 // Deny returns a refusal. It makes a sentence of reason, which is worded as an error is.
 func Deny(rule, reason, remedy string) policy.Decision {
 	first, size := utf8.DecodeRuneInString(reason)
@@ -70,13 +66,8 @@ func Explain(decision policy.Decision) string { return "Refused by " + decision.
 // recordRefusal logs a refusal and tells the user. It stands even if the log
 // cannot be written.
 func (t *turn) recordRefusal(from *side, record audit.Decision, decision policy.Decision) {
-	if t.ended != nil { // the log may be sealed by now
+	if t.ended != nil || !t.recordsRefusal(from, decision.Rule) { // once it has ended, the log may be sealed
 		return
-	}
-	if from == &t.server {
-		if t.refusals++; t.refusals > maxServerRefusals {
-			return
-		}
 	}
 	// No rule vouches for these names, so they could be anything.
 	record.Method, record.Tool = t.redactText(record.Method), t.redactText(record.Tool)

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"postern/audit"
@@ -65,7 +66,7 @@ func (t *turn) action(in *inbound) policy.Action {
 	action.Findings = in.findings
 	switch {
 	case action.FromServer:
-		action.Findings = append(action.Findings, imitation(in.Method, in.Params)...)
+		action.Findings = slices.Concat(action.Findings, imitation(in.Method, in.Params), t.used.spend(in))
 	case in.Method == wire.MethodCall:
 		action.Findings = append(action.Findings, t.checkTool(in.Name)...)
 	}
@@ -86,7 +87,10 @@ func (t *turn) conclude(c *call, in *inbound, decision policy.Decision) {
 		t.refuse(c, in, Deny(RuleFrame, err.Error(), ""))
 		return
 	}
-	if c.decision, err = t.record(in.from, t.describe(in), decision); err != nil {
+	if c.recorded = t.recordsRequest(in); c.recorded {
+		c.decision, err = t.record(in.from, t.describe(in), decision)
+	}
+	if err != nil {
 		c.leave()
 		t.note(unrecorded(err))
 		t.answer(c, wire.NewError(c.id, wire.CodeInternal, "Postern: "+unrecorded(err)))

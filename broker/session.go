@@ -85,7 +85,7 @@ type session struct {
 	asks       asks
 	policyHash string
 	noted      map[string]bool
-	refusals   int  // of the server's own frames
+	used       allowance
 	draining   bool // the client has finished
 	ended      *policy.Decision
 }
