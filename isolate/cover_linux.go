@@ -24,12 +24,7 @@ func (v *view) hide(path string) error {
 }
 
 // isOwn reports whether a file is in one of the sandbox's read-only folders.
-func (v *view) isOwn(file *unix.Stat_t) bool {
-	return slices.ContainsFunc(v.sealed, func(fd int) bool {
-		var own unix.Stat_t
-		return unix.Fstat(fd, &own) == nil && own.Dev == file.Dev
-	})
-}
+func (v *view) isOwn(file *unix.Stat_t) bool { return slices.Contains(v.own, file.Dev) }
 
 // protect makes a path in the finished view read-only, and so irreplaceable.
 func (v *view) protect(path string) error {

@@ -46,18 +46,24 @@ type guard struct {
 	notable  map[string]bool // last elements, in lower case, of all paths that need care
 	first    map[string]bool // folders that were queued ahead of their turn
 	lost     bool            // events were, so a search has to finish
+
+	secrets map[string][]string // the names of the hidden files, by folder
+	store   *store              // nil while there is no replica
 }
 
 type folder struct {
 	path  string
 	fresh bool // it appeared, or got this name, while the command ran
 	code  bool // it is a code file or lies in one, and is not granted by name
+
+	program bool // it is the program's and in no grant, so only what the plan covers is hidden
+	screen  *screened
 }
 
 // newGuard protects as much as it can search quickly. It returns nil if there is nothing to guard.
 func newGuard(p *plan, v *view, notify func(Notice)) (*guard, error) {
-	g := &guard{plan: p, view: v, notify: notify, known: map[string]bool{}, reported: map[string]bool{}}
-	if g.enqueueGrants(); len(g.queue) == 0 {
+	g := &guard{plan: p, view: v, notify: notify, known: map[string]bool{}, reported: map[string]bool{}, secrets: map[string][]string{}}
+	if g.enqueueRoots(); len(g.queue) == 0 {
 		return nil, nil
 	}
 	g.watcher, g.notable, g.first = newWatcher(v == nil), notableNames(), map[string]bool{}
@@ -84,6 +90,9 @@ func newGuard(p *plan, v *view, notify func(Notice)) (*guard, error) {
 	for err == nil && len(g.queue) > 0 && !p.guard.hurried && time.Now().Before(deadline) {
 		err = g.search(entriesAtATime, 0)
 	}
+	if err == nil && v != nil {
+		err = g.replicate()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -100,11 +109,16 @@ func (g *guard) guards(kind mountKind) bool {
 	return kind == mountWrite || kind == mountRead && g.view != nil
 }
 
-func (g *guard) enqueueGrants() {
+// enqueueRoots starts a search with the grants, and the program's folders that hold a hidden file.
+func (g *guard) enqueueRoots() {
 	g.queue, g.budget = nil, searchInAll
+	queued := map[string]bool{}
 	for _, m := range g.mounts {
 		if g.guards(m.kind) {
 			g.queue = append(g.queue, folder{path: m.path})
+		}
+		if dir := filepath.Dir(m.path); m.kind == mountNoFile && !queued[dir] && g.enclosing(dir).kind == mountReadOnly {
+			g.queue, queued[dir] = append(g.queue, folder{path: dir, program: true}), true
 		}
 	}
 }
@@ -130,7 +144,7 @@ func (g *guard) searchFolder(dir folder) error {
 	if err := g.watcher.add(dir); errors.Is(err, errNoWatch) {
 		g.warnWide(dir.path)
 	}
-	entries, err := readFolder(dir.path)
+	entries, err := readFolder(unix.AT_FDCWD, dir.path)
 	if errors.Is(err, fs.ErrPermission) && ownedByCaller(dir.path) {
 		// The command could unlock it again, and find all inside unguarded.
 		if dir.fresh || g.view == nil {
@@ -145,11 +159,16 @@ func (g *guard) searchFolder(dir folder) error {
 	for _, entry := range entries {
 		err = errors.Join(err, g.visit(dir, entry.Name(), entry.Type()))
 	}
+	if g.secrets[dir.path] != nil {
+		for _, entry := range entries {
+			err = errors.Join(err, g.hideCopy(dir.path, entry.Name(), entry.Type()))
+		}
+	}
 	return err
 }
 
-func readFolder(path string) ([]fs.DirEntry, error) {
-	fd, err := openExact(unix.AT_FDCWD, path+"/.", unix.O_RDONLY|unix.O_DIRECTORY)
+func readFolder(from int, path string) ([]fs.DirEntry, error) {
+	fd, err := openExact(from, path+"/.", unix.O_RDONLY|unix.O_DIRECTORY)
 	if err != nil {
 		return nil, err
 	}
@@ -165,6 +184,12 @@ func ownedByCaller(path string) bool {
 
 // visit handles one entry of a folder in a grant.
 func (g *guard) visit(dir folder, name string, kind fs.FileMode) (err error) {
+	if dir.program {
+		if path := filepath.Join(dir.path, name); g.enclosing(path).kind == mountNoFile {
+			return g.hide(path)
+		}
+		return nil
+	}
 	if dir.fresh && (name == "HEAD" || name == "objects") {
 		g.reportAssembledRepository(dir.path)
 	}
@@ -173,7 +198,7 @@ func (g *guard) visit(dir folder, name string, kind fs.FileMode) (err error) {
 		return nil
 	}
 	path := strings.TrimSuffix(dir.path, "/") + "/" + name
-	secret := notable && (slices.Contains(g.guard.hidden, path) || isSecret(path))
+	secret := notable && g.isHidden(path)
 	// A planted .ssh or MCP config runs code too.
 	code := secret || notable && (slices.Contains(g.guard.readOnly, path) || runsCode(path, kind.IsDir()))
 	link := kind&fs.ModeSymlink != 0
@@ -196,7 +221,7 @@ func (g *guard) visit(dir folder, name string, kind fs.FileMode) (err error) {
 	}
 	switch {
 	case g.view != nil && secret && !link:
-		return errors.Join(err, g.view.hide(path))
+		return errors.Join(err, g.hide(path))
 	case link && !dir.fresh:
 		return errors.Join(err, g.guardLink(path, secret))
 	case code && !dir.fresh && grant.kind == mountWrite && (name == "config" || name == ".gitconfig") && !kind.IsDir():
@@ -204,7 +229,7 @@ func (g *guard) visit(dir folder, name string, kind fs.FileMode) (err error) {
 			err = errors.Join(err, g.guardTarget(named, false))
 		}
 	case kind.IsDir() && !isBulk(path):
-		next := folder{path, dir.fresh, dir.code || code}
+		next := folder{path: path, fresh: dir.fresh, code: dir.code || code}
 		switch {
 		case dir.fresh:
 			return errors.Join(err, g.searchFresh(next))
@@ -275,7 +300,7 @@ func (g *guard) guardTarget(path string, secret bool) error {
 		g.guard.hidden = append(g.guard.hidden, target)
 		if missing == nil {
 			g.known[target] = true
-			return g.view.hide(target)
+			return g.hide(target)
 		}
 	case grant.kind == mountWrite && !g.known[target]:
 		g.guard.readOnly = append(g.guard.readOnly, target)

@@ -69,8 +69,13 @@ func (s *supervisor) prepareNamespaces() error {
 
 func (s *supervisor) guardGrants(v *view) error {
 	g, err := newGuard(s.plan, v, s.notify)
-	if g != nil {
-		s.attend, s.finish = append(s.attend, g.watch), append(s.finish, g.finish)
+	if g == nil {
+		return err
+	}
+	s.attend, s.finish = append(s.attend, g.watch), append(s.finish, g.finish)
+	if g.store != nil {
+		// On its way up to a repository's top, git would stop at a replica.
+		s.env = environ.Set(s.env, "GIT_DISCOVERY_ACROSS_FILESYSTEM=1")
 	}
 	return err
 }

@@ -10,17 +10,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// What hidden paths are covered with.
 const (
+	// What hidden paths are covered with.
 	noFile   = "/dev/.hidden-file"
 	noFolder = "/dev/.hidden-folder"
+
+	storeFolder = "/dev/.replicas"
+
+	inert = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
 )
 
 // view builds the file tree of the full tier, and changes it later for the guard.
 type view struct {
 	limits Limits
 	placed map[string]placed // by path
-	sealed []int             // folders to make read-only once they are filled
+	own    []uint64          // the devices of the read-only folders that are the sandbox's own
 }
 
 type placed struct {
@@ -50,8 +54,11 @@ func enterView(mounts []mount, limits Limits) (*view, error) {
 			return nil, fmt.Errorf("cannot put %s in the sandbox: %w", m.path, err)
 		}
 	}
-	for _, fd := range v.sealed {
-		if err := unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
+	for _, source := range sources {
+		if source.kind != mountEmpty {
+			continue
+		}
+		if err := v.seal(source.fd); err != nil {
 			return nil, unsupported("mount_setattr", err)
 		}
 	}
@@ -65,18 +72,24 @@ func enterView(mounts []mount, limits Limits) (*view, error) {
 	return v, unix.Unmount(".", unix.MNT_DETACH)
 }
 
+// seal makes a file system of the sandbox's own read-only.
+func (v *view) seal(mount int) error {
+	var stat unix.Stat_t
+	err := unix.Fstat(mount, &stat)
+	v.own = append(v.own, stat.Dev)
+	return errors.Join(err, unix.MountSetattr(mount, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}))
+}
+
 func unsupported(step string, err error) error {
 	return unsupportedError{fmt.Errorf("%s: %w", step, err)}
 }
 
 // source returns the detached mount that m needs, if any.
 func (v *view) source(m mount) (s placed, err error) {
-	const inert = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
 	s.kind = m.kind
 	switch m.kind {
 	case mountEmpty:
 		s.fd, err = newFilesystem("tmpfs", inert, "mode=755")
-		v.sealed = append(v.sealed, s.fd)
 	case mountTemp:
 		const bytesPerFile = 4096 // an empty file takes memory too
 		s.fd, err = newFilesystem("tmpfs", inert, "mode=1777", "size="+strconv.FormatInt(v.limits.Tmp, 10),
@@ -213,7 +226,8 @@ func (v *view) place(m mount, source placed) error {
 	if err := attach(source.fd, parent.fd, name); err != nil || m.path != "/dev" {
 		return err
 	}
-	return errors.Join(writeNew(source.fd, filepath.Base(noFile), "", 0), unix.Mkdirat(source.fd, filepath.Base(noFolder), 0o555))
+	return errors.Join(writeNew(source.fd, filepath.Base(noFile), "", 0),
+		unix.Mkdirat(source.fd, filepath.Base(noFolder), 0o555), unix.Mkdirat(source.fd, filepath.Base(storeFolder), 0o555))
 }
 
 // createName creates m, or the point to mount it on, and the folders above it.

@@ -24,6 +24,11 @@ func (g *guard) reportAssembledRepository(dir string) {
 	}
 }
 
+func (g *guard) reportExposed(path string) {
+	g.report(Notice{NoticeUnguarded, path, path + " was replaced from outside, and lay open to the sandbox until it was hidden again; " +
+		"to rule that out, grant its folder read-only, or grant only the folders beside it"})
+}
+
 func (g *guard) warnWide(path string) {
 	grant := g.enclosing(path).path
 	g.report(Notice{NoticeUnguarded, grant, grant + " is too large to guard all at once: MCP configs and git hooks deep inside it " +

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -105,20 +106,41 @@ func (g *guard) readEvents() (err error) {
 			end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(event[12:])
 			name := unix.ByteSliceToString(event[unix.SizeofInotifyEvent:end])
 			event = event[end:]
-			switch dir, watched := w.folders[watch]; {
-			case mask&unix.IN_Q_OVERFLOW != 0:
-				g.lost = true
-				g.enqueueGrants() // change times tell what is new
-			case mask&unix.IN_IGNORED != 0:
-				delete(w.folders, watch)
-			case mask&removals != 0:
-				g.forget(filepath.Join(dir.path, name), mask&unix.IN_ISDIR != 0)
-			case watched && name != "":
-				dir.fresh = true
-				err = errors.Join(err, g.visit(dir, name, typeOf(filepath.Join(dir.path, name), mask)))
-			}
+			err = errors.Join(err, g.handle(watch, name, mask))
 		}
 	}
+}
+
+func (g *guard) handle(watch int, name string, mask uint32) (err error) {
+	dir, watched := g.watcher.folders[watch]
+	path := filepath.Join(dir.path, name)
+	switch {
+	case mask&unix.IN_Q_OVERFLOW != 0:
+		g.lost = true
+		g.enqueueRoots() // change times tell what is new
+		return g.catchUp()
+	case mask&unix.IN_IGNORED != 0:
+		if delete(g.watcher.folders, watch); dir.screen != nil {
+			dir.screen.close()
+		}
+		return nil
+	case !watched || name == "":
+		return nil
+	case dir.screen != nil:
+		var shown bool
+		if shown, err = g.follow(watch, name, mask); !shown {
+			return err
+		}
+	case mask&removals == 0 && slices.Contains(g.secrets[dir.path], name):
+		defer g.reportExposed(path)
+	}
+	if mask&removals != 0 {
+		g.forget(path, mask&unix.IN_ISDIR != 0)
+		return err
+	}
+	dir.fresh = true
+	kind := typeOf(path, mask)
+	return errors.Join(err, g.hideCopy(dir.path, name, kind), g.visit(dir, name, kind))
 }
 
 // forget notes that a name is free, so that the command may be who takes it next.
