@@ -51,7 +51,8 @@ func (p *Policy) decideOther(a *Action) Decision {
 		d = Stricter(d, finding)
 	}
 	if !a.FromServer && !a.IsUpkeep() { // a cursor may well look like a token
-		d = Stricter(d, findSecret(a))
+		secret, _ := p.findSecret(a)
+		d = Stricter(d, secret)
 	}
 	return d
 }
@@ -97,8 +98,9 @@ func (p *Policy) decideCall(a *Action) Decision {
 	}
 	object(p.checkSpend(pl, args))
 	object(p.checkHosts(a))
-	object(p.findMarker(a))
-	object(findSecret(a))
+	secret, marker := p.findSecret(a)
+	object(marker)
+	object(secret)
 	for _, finding := range slices.Backward(a.Findings) {
 		object(finding)
 	}
@@ -175,20 +177,18 @@ func (a *Action) scanner() *secrets.Scanner {
 	return a.Secrets
 }
 
-func findSecret(a *Action) Decision {
-	if kind := a.scanner().FindJSON(a.Arguments); kind != "" {
-		return Decision{Verdict: Ask, Rule: ruleSecret, Reason: fmt.Sprintf("The arguments carry a secret (%s).", kind)}
+// findSecret returns the objections to a secret in the arguments, and to a marker.
+func (p *Policy) findSecret(a *Action) (secret, marker Decision) {
+	kind, marked := a.scanner().FindJSON(a.Arguments)
+	if kind != "" {
+		secret = Decision{Verdict: Ask, Rule: ruleSecret, Reason: fmt.Sprintf("The arguments carry a secret (%s).", kind)}
 	}
-	return Decision{}
-}
-
-func (p *Policy) findMarker(a *Action) Decision {
-	if !p.RedactOutput || !secrets.HasMarker(a.Arguments) {
-		return Decision{}
+	if marked && p.RedactOutput {
+		marker = Decision{
+			Verdict: Deny, Rule: ruleMarker,
+			Reason: "The arguments hold a redaction marker, which stands for a secret that was withheld. Writing it back would destroy the real value.",
+			Remedy: "Change only the lines that hold no marker, or leave this edit to the user.",
+		}
 	}
-	return Decision{
-		Verdict: Deny, Rule: ruleMarker,
-		Reason: "The arguments hold a redaction marker, which stands for a secret that was withheld. Writing it back would destroy the real value.",
-		Remedy: "Change only the lines that hold no marker, or leave this edit to the user.",
-	}
+	return secret, marker
 }

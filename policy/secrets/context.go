@@ -2,7 +2,6 @@ package secrets
 
 import (
 	"bytes"
-	stdbase64 "encoding/base64"
 	"unicode"
 )
 
@@ -58,14 +57,8 @@ func basicCredential(p *pattern, text []byte, start, rest int) (from, to int) {
 	if from, to = valueOnly(p, text, start, rest); from < 0 {
 		return none, to
 	}
-	var encoded []byte
-	for at := from; at < to; {
-		var r rune
-		r, at = char(text, at)
-		encoded = append(encoded, byte(r))
-	}
-	pair, err := stdbase64.StdEncoding.AppendDecode(nil, encoded)
-	if err != nil || !bytes.Contains(pair, []byte(":")) || bytes.ContainsFunc(pair, func(r rune) bool { return r < ' ' || r == unicode.ReplacementChar }) {
+	pair := decodeBase64(text[from:to])
+	if _, length := run(text, from, p.body, p.max); length%4 != 0 || !bytes.Contains(pair, []byte(":")) || bytes.ContainsFunc(pair, func(r rune) bool { return r < ' ' || r == unicode.ReplacementChar }) {
 		return none, to
 	}
 	return from, to

@@ -115,14 +115,17 @@ func (s *Scanner) nextAnchor(text []byte, at int) int {
 // search is the state of one pass over one text.
 type search struct {
 	*Scanner
-	text  []byte
-	found []span
+	text   []byte
+	found  []span
+	marked bool // the text holds a redaction marker
 	// settled holds, by pattern, the offset before which it need not be tried.
 	settled []int
 }
 
 // search returns the secrets in text, in order and not overlapping.
-func (s *Scanner) search(text []byte) []span {
+func (s *Scanner) search(text []byte) []span { return merge(s.pass(text).found) }
+
+func (s *Scanner) pass(text []byte) search {
 	pass := search{Scanner: s, text: text}
 	for at := s.nextAnchor(text, 0); at < len(text); at = s.nextAnchor(text, at+1) {
 		pass.tryAnchors(gramAt(text, at), at, true)
@@ -132,7 +135,7 @@ func (s *Scanner) search(text []byte) []span {
 			pass.try(i, at)
 		}
 	}
-	return merge(pass.found)
+	return pass
 }
 
 // tryAround tries a pattern whose byte number offset may be at text[at].
@@ -192,7 +195,15 @@ func (s *search) try(pattern, start int) bool {
 		return rest >= 0
 	}
 	from, to := p.match(p, s.text, start, rest)
-	if from >= 0 {
+	switch {
+	case from < 0:
+	case p.rule == markerRule:
+		s.marked = true
+	case p.rule == blobRule:
+		if secret, found := s.redactBlob(s.text, from, to); found {
+			s.found = append(s.found, secret)
+		}
+	default:
 		// An escape in nested JSON starts at the first of its backslashes.
 		for s.text[from] == '\\' && from > max(0, start-maxBackslashes) && s.text[from-1] == '\\' {
 			from--
@@ -209,9 +220,15 @@ func (s *search) try(pattern, start int) bool {
 }
 
 // merge joins the spans that overlap. The first of them gives the rule, and of
-// two that start together, a format before a rule that goes by context.
+// two that start together, a blob before a format, and that before a rule that
+// goes by context.
 func merge(spans []span) []span {
-	vague := func(s span) int { return slices.Index(vagueRules, s.rule) }
+	vague := func(s span) int {
+		if s.blob != nil {
+			return -2
+		}
+		return slices.Index(vagueRules, s.rule)
+	}
 	slices.SortFunc(spans, func(a, b span) int {
 		return cmp.Or(a.start-b.start, vague(a)-vague(b), strings.Compare(a.rule, b.rule))
 	})

@@ -2,7 +2,7 @@
 // them by [REDACTED:rule].
 //
 // It reads every frame that a server sends, so it makes one pass over the raw
-// bytes and decodes nothing. A table of three-byte anchors says where a secret
+// bytes and decodes only blobs. A table of three-byte anchors says where a secret
 // could be (search.go). Only there does a format's own matcher run
 // (formats.go), and matchers read through JSON escapes of any nesting depth
 // (chars.go).
@@ -76,12 +76,16 @@ func (s *Scanner) RedactFile(text []byte) (out []byte, rules []string) {
 	return replace(text, spans)
 }
 
-// FindJSON returns the rule of the first secret in a valid JSON text, or "".
-func (s *Scanner) FindJSON(text []byte) (rule string) {
-	if found := fitToJSON(text, s.search(text)); len(found) > 0 {
-		return found[0].rule
+// FindJSON returns the rule of the first secret in a valid JSON text, or "",
+// and whether [HasMarker].
+func (s *Scanner) FindJSON(text []byte) (rule string, marked bool) {
+	pass := s.pass(text)
+	if found := fitToJSON(text, merge(pass.found)); len(found) > 0 {
+		if rule = found[0].rule; found[0].blob != nil {
+			rule = found[0].blob.rules[0]
+		}
 	}
-	return ""
+	return rule, pass.marked
 }
 
 // span is a secret at text[start:end].
@@ -90,6 +94,7 @@ type span struct {
 	rule       string
 	// before and after go around the marker.
 	before, after string
+	blob          *redacted // if set, it stands in for the marker and the rule
 }
 
 // replace takes spans that are in order and do not overlap.
@@ -97,14 +102,23 @@ func replace(text []byte, spans []span) (out []byte, rules []string) {
 	if len(spans) == 0 {
 		return text, nil
 	}
+	note := func(rule string) {
+		if !slices.Contains(rules, rule) {
+			rules = append(rules, rule)
+		}
+	}
 	out = make([]byte, 0, len(text)+64)
 	kept := 0
 	for _, secret := range spans {
-		out = append(out, text[kept:secret.start]...)
-		out = append(out, secret.before+markerOpen+secret.rule+"]"+secret.after...)
-		kept = secret.end
-		if !slices.Contains(rules, secret.rule) {
-			rules = append(rules, secret.rule)
+		out, kept = append(out, text[kept:secret.start]...), secret.end
+		if secret.blob == nil {
+			out = append(out, secret.before+markerOpen+secret.rule+"]"+secret.after...)
+			note(secret.rule)
+			continue
+		}
+		out = append(append(out, secret.blob.text...), secret.after...)
+		for _, rule := range secret.blob.rules {
+			note(rule)
 		}
 	}
 	return append(out, text[kept:]...), rules

@@ -163,7 +163,7 @@ func TestSecretsAreRedactedAtAnyDepthOfJSON(t *testing.T) {
 			if want := before + marker(s.rule) + after; got != want || !slices.Equal(rules, []string{s.rule}) {
 				t.Fatalf("%s\ngot  %q %v\nwant %q", text, got, rules, want)
 			}
-			if rule := scanner.FindJSON([]byte(text)); rule != s.rule || !HasMarker(out) {
+			if rule, marked := scanner.FindJSON([]byte(text)); rule != s.rule || marked || !HasMarker(out) {
 				t.Fatalf("%s: found %q, marker %v", text, rule, HasMarker(out))
 			}
 		}
@@ -263,6 +263,32 @@ func TestJSONKeepsItsShape(t *testing.T) {
 	}
 }
 
+func TestTextInABlobIsRedacted(t *testing.T) {
+	encode, token := stdbase64.StdEncoding.EncodeToString, "ghp_"+generated(1, alnum, 36)
+	for content, want := range map[string]string{
+		"A=???>>>\nB=" + token:                    "A=???>>>\nB=" + marker("github-token"),
+		"AB=" + token + "\nC=passed-value":        "AB=" + marker("github-token") + "\nC=" + marker(envRule),
+		"A=" + token + strings.Repeat("\n.", 999): "A=" + marker("github-token") + strings.Repeat("\n.", 999),
+		pem("PRIVATE KEY", 3):                     marker(keyRule),
+		"nothing secret here":                     "nothing secret here",
+		"\x89PNG\x00 " + token:                    "\x89PNG\x00 " + token,
+	} {
+		for _, spell := range encoders {
+			text := `{"uri":"file:///a", "blob": ` + spell(encode([]byte(content))) + `}`
+			out, rules := New([]string{"A_KEY=passed-value"}).RedactJSON([]byte(text))
+			var resource struct {
+				Blob []byte `json:"blob"`
+			}
+			if err := json.Unmarshal(out, &resource); err != nil || string(resource.Blob) != want || slices.Contains(rules, blobRule) {
+				t.Errorf("%.60q became %.60q by %v: %v", content, resource.Blob, rules, err)
+			}
+			if changed := content != want; HasMarker(out) != changed || !changed && string(out) != text {
+				t.Errorf("%.60q became %.100s", content, out)
+			}
+		}
+	}
+}
+
 func TestLinesCatchAKeyAcrossLines(t *testing.T) {
 	stream := New(nil).Lines()
 	var got string
@@ -326,6 +352,7 @@ func FuzzRedactJSON(f *testing.F) {
 	for _, s := range samples(1) {
 		f.Add([]byte(`{"a":["x\n\\",` + quote(quote(s.secret)) + `]}`))
 	}
+	f.Add([]byte(`{"blob":"dGVzdDEyMzQgdGVzdDEyMzQ=","a":"\"blob\":\"dGVzdDEyMzQ\""}`))
 	f.Add([]byte(`["\test\u0031","a\\\"","b","c",12345678,"://a:b@"]`))
 	scanner := New([]string{"A_KEY=test1234", `B_KEY=a\","b`, `C_KEY=","c",`, "D_KEY=12345678", `E_KEY=abcdef\`, "F_KEY=u0031234"})
 	f.Fuzz(func(t *testing.T, text []byte) {
