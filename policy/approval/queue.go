@@ -31,8 +31,9 @@ import (
 const (
 	// MaxArguments bounds the size of a call that can be put to a person.
 	MaxArguments = 16 << 20
-	// maxRequests bounds the queue. The oldest refused call makes room.
-	maxRequests = 256
+	// The bounds of the queue. The oldest refused calls make room.
+	maxRequests  = 256
+	maxQueueSize = 64 << 20
 	// refusedLife is how long a refused call can be approved, and retryLife how
 	// long the approval then waits for the retry.
 	refusedLife = time.Hour
@@ -101,21 +102,41 @@ func (q Queue) add(e entry, call Call, others []entry) error {
 	if len(call.Arguments) > MaxArguments {
 		return fmt.Errorf("its arguments are larger than %d MiB", MaxArguments>>20)
 	}
-	if len(others) >= maxRequests {
-		oldest := slices.IndexFunc(others, func(e entry) bool { return e.call != heldCall && e.state == asked })
-		if oldest < 0 {
-			return fmt.Errorf("%d calls are waiting already", maxRequests)
-		}
-		os.Remove(q.path(others[oldest]))
-	}
 	data, err := json.Marshal(record{formatVersion, time.Now().UTC(), call}, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
+		return err
+	}
+	if err := q.makeRoom(int64(len(data)), others); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(q.dir, 0o700); err != nil {
 		return err
 	}
 	return atomicfile.Create(q.path(e), data, 0o600)
+}
+
+// makeRoom removes nothing unless that lets a file of this size in.
+func (q Queue) makeRoom(size int64, others []entry) error {
+	sizes := make([]int64, len(others))
+	for i, e := range others {
+		if info, err := os.Lstat(q.path(e)); err == nil {
+			sizes[i] = info.Size()
+			size += sizes[i]
+		}
+	}
+	var evicted []entry
+	for i := 0; len(others)-len(evicted) >= maxRequests || size > maxQueueSize; i++ {
+		if i == len(others) {
+			return fmt.Errorf("the queue is full, at %d calls or %d MiB", maxRequests, maxQueueSize>>20)
+		}
+		if e := others[i]; e.call != heldCall && e.state == asked {
+			evicted, size = append(evicted, e), size-sizes[i]
+		}
+	}
+	for _, e := range evicted {
+		os.Remove(q.path(e))
+	}
+	return nil
 }
 
 // Defer files a call that was refused for want of an answer, and returns the id

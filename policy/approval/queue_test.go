@@ -103,3 +103,16 @@ func TestArgumentsAreShownWholeAndSafely(t *testing.T) {
 		t.Errorf("%d bytes of arguments are shown as %d", len(deep), len(shown))
 	}
 }
+
+func TestLargeCallsCannotFillTheDisk(t *testing.T) {
+	q, arguments := newQueue(t), make([]byte, MaxArguments)
+	var last string
+	for i := range 3 {
+		id, err := q.Defer(Call{Tool: fmt.Sprint(i), Arguments: arguments})
+		must(t, err)
+		last = id
+	}
+	if ids, _ := q.IDs(); len(ids) != 2 || ids[1] != last {
+		t.Errorf("%v wait, want the last two", ids)
+	}
+}
