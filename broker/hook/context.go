@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -55,18 +54,27 @@ type Report struct {
 // Check gives the verdict that the hook would give on a shell command in dir,
 // leaving out halts, limits and approvals. It runs and writes nothing.
 func Check(command, dir string, home state.Dir) Report {
-	findings, fault := contain(stepTimeout, func() ([]policy.Decision, error) {
-		return decisions(shell.Check(command, surroundings(dir, "", home))), nil
-	})
 	live, err := policy.Open(policy.Sources{State: home, ProjectDir: dir})
 	if live == nil {
-		return Report{unaided(nil, err, findings), findings}
+		return Report{Decision: failure(nil, err)}
 	}
 	p, err := live.Current()
-	d := p.Decide(policy.Action{
-		Origin: policy.Hook, Tool: "Bash", Dir: dir, Arguments: member("command", jsonscan.AppendQuote(nil, command)), Findings: findings,
+	report := Explain(p, policy.Action{Tool: "Bash", Dir: dir, Arguments: member("command", jsonscan.AppendQuote(nil, command))}, home)
+	if err != nil {
+		report.Decision = policy.Stricter(report.Decision, failure(p, err))
+	}
+	return report
+}
+
+// Explain is [Check] for a call of any tool, under the policy p.
+func Explain(p *policy.Policy, a policy.Action, home state.Dir) Report {
+	findings, err := contain(stepTimeout, func() ([]policy.Decision, error) {
+		findings, err := inspect(a.Server, a.Tool, a.Arguments, surroundings(a.Dir, "", home))
+		return decisions(findings), err
 	})
-	if err = errors.Join(fault, err); err != nil {
+	a.Origin, a.Hosts, a.Findings = policy.Hook, hostsIn(a.Tool, a.Arguments), findings
+	d := p.Decide(a)
+	if err != nil {
 		d = policy.Stricter(d, failure(p, err))
 	}
 	return Report{d, findings}

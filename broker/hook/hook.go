@@ -38,6 +38,7 @@ type exchange struct {
 	agent   *Agent
 	call    *call
 	state   state.Dir
+	noState error // why state is of no use
 	warn    func(error)
 	timeout time.Duration
 	key     func() (*audit.Key, error)
@@ -56,11 +57,11 @@ func (a *Agent) Answer(input io.Reader, warn func(error)) ([]byte, error) {
 }
 
 func (e *exchange) answer(input io.Reader) reply {
-	var fault, noState error
-	e.state, noState = state.Open()
+	var fault error
+	e.state, e.noState = state.Open()
 	e.key = sync.OnceValues(func() (*audit.Key, error) {
-		if noState != nil {
-			return nil, noState
+		if e.noState != nil {
+			return nil, e.noState
 		}
 		return audit.LoadOrCreateKey(e.state.Key())
 	})
@@ -78,14 +79,11 @@ func (e *exchange) answer(input io.Reader) reply {
 		go contain(e.timeout, e.key) //nolint:errcheck // a head start only: record meets the same error
 	}
 	e.locate()
-	noPolicy := noState
-	if noPolicy == nil {
-		noPolicy = e.openPolicy()
-	}
-	switch stage {
-	case after:
+	if stage == after {
 		return e.redact(fault)
-	case end:
+	}
+	noPolicy := e.openPolicy()
+	if stage == end {
 		e.note(e.record(func(log *audit.Log) error { _, err := log.Seal("session ended"); return err }))
 		return reply{}
 	}
@@ -96,6 +94,9 @@ func (e *exchange) answer(input io.Reader) reply {
 // openPolicy fails only if there is no policy at all. One with a fault still
 // comes back, and the gate deals with it.
 func (e *exchange) openPolicy() (err error) {
+	if e.noState != nil {
+		return e.noState
+	}
 	e.live, err = contain(e.timeout, func() (*policy.Live, error) {
 		return policy.Open(policy.Sources{State: e.state, ProjectDir: e.policyDir()})
 	})
@@ -222,11 +223,9 @@ func (e *exchange) record(write func(*audit.Log) error) error {
 	return err
 }
 
-// redact takes secrets out of a tool's output. Output with none costs no record.
+// redact takes secrets out of a tool's output. Output with none costs no record,
+// and no reading of the policy.
 func (e *exchange) redact(fault error) reply {
-	if e.policy != nil && !e.policy.RedactOutput {
-		return reply{}
-	}
 	var rules []string
 	answer, err := contain(e.timeout, func() (reply, error) {
 		if fault != nil {
@@ -241,19 +240,20 @@ func (e *exchange) redact(fault error) reply {
 		}
 		return e.agent.rewrite(e.call, output), nil
 	})
+	if err == nil && len(rules) == 0 || e.openPolicy() == nil && !e.policy.RedactOutput {
+		return reply{}
+	}
 	if err != nil {
 		if e.warn(err); failure(e.policy, err).Verdict == policy.Allow {
 			return reply{}
 		}
 		return reply{Decision: "block", Reason: termtext.Line(failure(e.policy, err).Message())}
 	}
-	if len(rules) > 0 {
-		event := audit.Event{Kind: "redacted", Rule: strings.Join(rules, ","), Detail: e.call.Tool}
-		if text, _ := answer.encode(); text == nil {
-			event.Kind = "secret-shown" // this agent cannot change this output
-		}
-		e.note(e.record(func(log *audit.Log) error { return log.Event(event) }))
+	event := audit.Event{Kind: "redacted", Rule: strings.Join(rules, ","), Detail: e.call.Tool}
+	if text, _ := answer.encode(); text == nil {
+		event.Kind = "secret-shown" // this agent cannot change this output
 	}
+	e.note(e.record(func(log *audit.Log) error { return log.Event(event) }))
 	return answer
 }
 

@@ -98,7 +98,7 @@ func (a *Agent) install(path, command string, home state.Dir) (*Change, error) {
 		case len(present) > 0:
 			return nil
 		case change.Backup == "":
-			return removeIfThere(change.original)
+			return atomicfile.Remove(change.original)
 		}
 		return errors.Join(os.MkdirAll(filepath.Dir(change.original), 0o700), atomicfile.Replace(change.original, before, 0o600))
 	}
@@ -158,13 +158,6 @@ func (c *Change) Save() (err error) {
 	}
 	c.Saved = true
 	return c.finish()
-}
-
-func removeIfThere(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }
 
 func (a *Agent) add(text []byte, command string) ([]byte, error) {

@@ -42,6 +42,7 @@ func newCheck() *cobra.Command {
 			return err
 		}
 		report := hook.Check(args[0], dir, home)
+		noteHalt(home)
 		if *asJSON {
 			err = cli.PrintJSON(cmd.OutOrStdout(), report)
 		} else {

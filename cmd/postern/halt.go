@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"postern/internal/cli"
 	"postern/internal/state"
 	"postern/policy/gate"
 )
@@ -32,6 +33,13 @@ func newHalt() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+// noteHalt keeps a verdict that leaves the halt out from misleading.
+func noteHalt(home state.Dir) {
+	if _, halted := gate.Halted(home); halted {
+		cli.Notef("calls are halted, so this one is refused until 'postern resume'")
+	}
 }
 
 func newResume() *cobra.Command {

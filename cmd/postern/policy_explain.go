@@ -9,7 +9,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
+	"postern/broker/hook"
 	"postern/internal/cli"
+	"postern/internal/state"
 	"postern/internal/termtext"
 	"postern/policy"
 )
@@ -32,7 +34,7 @@ func newPolicyExplain() *cobra.Command {
 	cmd.Flags().StringVar(&action.Tool, "tool", "", "the tool's `NAME`, taken whole")
 	arguments := cmd.Flags().String("args", "{}", "the arguments, as `JSON`")
 	cmd.Flags().StringArrayVar(&action.Scopes, "scope", nil, "as the gateway would for a token with this `SCOPE`")
-	hook := cmd.Flags().Bool("hook", false, "as a hook would: a tool that no rule names passes")
+	asHook := cmd.Flags().Bool("hook", false, "as a hook would: with its built-in rules, and passing a tool that no rule names")
 	load, asJSON := addPolicyLayers(cmd), cli.JSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if action.Tool == "" && len(args) > 0 {
@@ -48,9 +50,7 @@ func newPolicyExplain() *cobra.Command {
 		if value := jsontext.Value(action.Arguments); value.Kind() != '{' || !value.IsValid(jsontext.AllowInvalidUTF8(true)) {
 			return cli.Usagef(`the arguments must be one JSON object with no repeated key, such as '{"path": "/tmp/a"}'`)
 		}
-		if action.Dir, _ = os.Getwd(); *hook {
-			action.Origin = policy.Hook
-		}
+		action.Dir, _ = os.Getwd()
 		p, err := load()
 		if _, isUsage := errors.AsType[*cli.ExitError](err); isUsage {
 			return err
@@ -58,7 +58,15 @@ func newPolicyExplain() *cobra.Command {
 		if err != nil {
 			return &cli.ExitError{Code: exitNoVerdict, Err: err}
 		}
+		home, _ := state.Locate() // load has found it
+		if *asHook {
+			action.Origin = policy.Hook
+		}
 		d := p.Decide(action)
+		if *asHook && string(action.Arguments) != "{}" { // without any, the question is about the tool
+			d = hook.Explain(p, action, home).Decision
+		}
+		noteHalt(home)
 		if *asJSON {
 			err = cli.PrintJSON(cmd.OutOrStdout(), d)
 		} else {

@@ -132,6 +132,7 @@ func TestARugPullIsRefusedReviewedAndApproved(t *testing.T) {
 	n.prints(1, "no longer those", "lock", "approve", "calc", "--yes", "--expect", "00")
 	n.prints(1, "no server", "lock", "diff", "typo")
 	n.prints(0, "Approved", "lock", "approve", "calc", "--yes")
+	n.prints(0, `"changes": \[\]`, "lock", "approve", "calc", "--yes", "--json")
 	s.call("add", `{"a":1}`, `\"a\":1`)
 	s.finish()
 }

@@ -32,7 +32,7 @@ type Rule struct {
 func Rules() []*Rule { return slices.Clone(rules) }
 
 var rules = []*Rule{
-	&guardKey, &guardFiles, &guardSweep, &guardScript, &guardCommand, &guardAgent, &changeMCPConfig,
+	&guardKey, &guardFiles, &guardSweep, &guardScript, &guardCommand, &guardAgent, &changeMCPConfig, &readHeldText,
 	&unparsable, &tooComplex, &unknownProgram, &runDownload, &runHidden,
 	&wipeSystem, &wipeDisk, &changeDisk, &deleteOutside, &deleteProject, &deleteUnknown, &changeOutside, &changeSystem,
 	&forcePush, &deleteRemoteRef, &discardWork, &rewriteHistory, &deleteRepository,
@@ -113,7 +113,7 @@ var guardCommand = Rule{
 		"postern serve ./a --help", "postern-gateway", "newtool exec postern resume", "nix develop -c postern halt", "cat /usr/local/bin/postern > p; ./p resume",
 		"echo postern resume | script /dev/null", `python -c 'os.execvp("postern", ["postern", "resume"])'`, "go install ./cmd/postern", "claude plugin disable postern@postern",
 	},
-	Passes: []string{"postern --version", "postern approve --help", "postern log show --json", "postern lock diff files", "echo postern resume", "postern run -h", "gh repo view postern", "yes | ./script"},
+	Passes: []string{"postern --version", "postern approve --help", "postern log show --json", "postern lock status", "echo postern resume", "postern run -h", "gh repo view postern", "yes | ./script"},
 }
 
 var guardAgent = Rule{
@@ -132,6 +132,13 @@ var changeMCPConfig = Rule{
 	Commands: []string{"claude|codex|gemini|cursor-agent mcp add*|remove|rm|enable|disable|reset*", "code|cursor --add-mcp", "claude plugin install|i"},
 	Stops:    []string{"echo '{}' > .mcp.json", "cp a.json ~/.cursor/mcp.json", "claude mcp add files -- npx files"},
 	Passes:   []string{"cat .mcp.json"},
+}
+
+var readHeldText = Rule{
+	ID: "guard.held-text", Verdict: ask, Reason: "shows the agent a server's text that the lock holds back from it",
+	Remedy: "The person can read it in a terminal of their own.",
+	Stops:  []string{"postern lock diff files", "postern lock --json diff files"},
+	Passes: []string{"postern lock status --json", "postern lock diff --help"},
 }
 
 var unparsable = Rule{

@@ -43,6 +43,9 @@ func (c *checker) postern(k call) value {
 	if opts.first() == "lock" && opts.has("--config") {
 		c.report(&changeMCPConfig, k.String()) // checking starts the servers that the file names
 	}
+	if strings.HasPrefix(subcommand, "lock diff ") && !opts.has("--help -h") {
+		c.report(&readHeldText, "")
+	}
 	if opts.first() == "completion" {
 		return opaque(shellSetup)
 	}
