@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"postern/broker/gateway/auth"
 	"postern/broker/gateway/service"
 	"postern/internal/cli"
 )
@@ -45,13 +46,27 @@ flags given here. It refuses a program, policy or config that anyone but root co
 		case *dryRun:
 			_, err = fmt.Fprint(cmd.OutOrStdout(), unit)
 		default:
-			if err = service.Install(unit); err == nil {
-				cli.Notef("installed %s\nRun the gateway's other commands as: sudo -u %s POSTERN_HOME=%s/state postern …", service.UnitFile, service.Name, service.StateDir)
-			}
+			err = install(unit, flags.localIssuer)
 		}
 		return err
 	}
 	return cmd
+}
+
+func install(unit string, localIssuer bool) error {
+	const asService = "sudo -u " + service.Name + " POSTERN_HOME=" + service.Home + " postern"
+	if err := service.Install(unit); err != nil {
+		return err
+	}
+	if _, err := auth.LoadLocalIssuer(service.Home); localIssuer && err != nil {
+		cli.Notef("installed %s. It needs its issuer before it can start:\n%s gateway token --init\nsudo systemctl restart %s", service.UnitFile, asService, service.Name)
+		return nil
+	}
+	if err := service.Start(); err != nil {
+		return err
+	}
+	cli.Notef("installed %s, and the gateway listens\nRun its other commands as: %s …", service.UnitFile, asService)
+	return nil
 }
 
 // serviceArgs gives back the flags that were set, with the real paths of files.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime/debug"
 
+	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 
 	"postern/broker/gateway"
@@ -51,6 +52,7 @@ A flag can also be set in the environment, as in POSTERN_GATEWAY_JWKS_URL.`,
 		}
 		cli.Notef("public key %s; logs in %s", g.PublicKey(), config.State.Receipts())
 		cli.Notef("listening on %s://%s/mcp", scheme, listener.Addr())
+		_, _ = daemon.SdNotify(true, daemon.SdNotifyReady) // only a systemd service has anyone to tell
 		return g.Serve(ctx, listener)
 	}
 	return cmd

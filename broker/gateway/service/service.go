@@ -18,6 +18,7 @@ import (
 const (
 	Name     = "postern-gateway" // of the unit and of its account
 	StateDir = "/var/lib/" + Name
+	Home     = StateDir + "/state" // its POSTERN_HOME
 	UnitFile = "/etc/systemd/system/" + Name + ".service"
 )
 
@@ -40,9 +41,10 @@ Wants=network-online.target
 After=network-online.target
 
 [Service]
+Type=notify
 ExecStart=` + strings.Join(words, " ") + `
 User=` + Name + `
-Environment=POSTERN_HOME=` + StateDir + `/state
+Environment=POSTERN_HOME=` + Home + `
 EnvironmentFile=-/etc/` + Name + `.env
 StateDirectory=` + Name + `
 StateDirectoryMode=0700
@@ -61,7 +63,7 @@ WantedBy=multi-user.target
 `, nil
 }
 
-// Install creates the account and the unit, and starts the service.
+// Install creates the account, and the unit for every boot from now on.
 func Install(unit string) error {
 	if os.Geteuid() != 0 {
 		return errors.New("installing a service needs root; run this with sudo")
@@ -69,18 +71,32 @@ func Install(unit string) error {
 	if _, err := os.Stat("/run/systemd/system"); err != nil {
 		return errors.New("systemd does not run this machine; --dry-run prints the unit, and docs/gateway.md covers other systems")
 	}
-	var steps [][]string
 	if _, err := user.Lookup(Name); err != nil {
-		steps = append(steps, []string{"useradd", "--system", "--user-group", "--home-dir", StateDir, "--shell", "/usr/sbin/nologin", Name})
+		if err := run("useradd", "--system", "--user-group", "--home-dir", StateDir, "--shell", "/usr/sbin/nologin", Name); err != nil {
+			return err
+		}
 	}
-	steps = append(steps, []string{"systemctl", "daemon-reload"}, []string{"systemctl", "enable", Name}, []string{"systemctl", "restart", Name})
 	if err := atomicfile.Replace(UnitFile, []byte(unit), 0o644); err != nil {
 		return err
 	}
-	for _, step := range steps {
-		if out, err := exec.Command(step[0], step[1:]...).CombinedOutput(); err != nil {
-			return fmt.Errorf("%s: %w: %s", strings.Join(step, " "), err, out)
-		}
+	// systemd would make this only at the first start, which may need an issuer in it.
+	if err := run("install", "--directory", "--owner", Name, "--group", Name, "--mode", "0700", StateDir); err != nil {
+		return err
+	}
+	return run("systemctl", "enable", Name) // which also reloads the units
+}
+
+// Start starts the service anew, and returns once it listens.
+func Start() error {
+	if run("systemctl", "restart", Name) != nil {
+		return fmt.Errorf("the service is installed but did not start; see why with 'journalctl -u %s'", Name)
+	}
+	return nil
+}
+
+func run(argv ...string) error {
+	if out, err := exec.Command(argv[0], argv[1:]...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w: %s", strings.Join(argv, " "), err, out)
 	}
 	return nil
 }
