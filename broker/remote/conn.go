@@ -103,12 +103,15 @@ func Dial(config Config) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	if password, _ := target.User.Password(); target.User != nil && header.Get("Authorization") == "" {
+		(&http.Request{Header: header}).SetBasicAuth(target.User.Username(), password)
+	}
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	c := &Conn{
 		config: config, url: target, header: header, client: endpoint.NewClient(),
 		load: semaphore.NewWeighted(maxLoad), idle: make(chan func()), pending: map[wire.Key]*call{}, transport: cmp.Or(config.Transport, Auto),
 	}
-	if config.State != "" && header.Get("Authorization") == "" && target.User == nil {
+	if config.State != "" && header.Get("Authorization") == "" {
 		c.tokens = oauth.NewTokens(config.State, target, c.client)
 	}
 	c.ctx, c.stop = context.WithCancelCause(context.Background())

@@ -31,7 +31,7 @@ type eventReader struct {
 
 func newEventReader(stream io.Reader, at *cursor, heard func()) *eventReader {
 	r := &eventReader{lines: bufio.NewScanner(stream), cursor: at, heard: heard}
-	r.lines.Buffer(nil, wire.MaxFrame+len("data: \r\n"))
+	r.lines.Buffer(make([]byte, 512), wire.MaxFrame+len("data: \r\n"))
 	r.lines.Split(r.splitLine)
 	return r
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"postern/broker/wire"
@@ -51,9 +52,12 @@ func mayHaveArrived(err error) bool {
 
 // readJSON returns a JSON body. Some servers stream their own messages ahead of
 // the reply, one a line; those are delivered as they come.
-func (s *session) readJSON(k *call, body io.Reader) ([]byte, error) {
-	limited := &io.LimitedReader{R: body}
-	for lines := bufio.NewReader(limited); ; k.heard() {
+func (s *session) readJSON(k *call, response *http.Response) ([]byte, error) {
+	limited, buffer := &io.LimitedReader{R: response.Body}, 32<<10
+	if response.ContentLength >= 0 {
+		buffer = int(min(response.ContentLength+1, int64(buffer)))
+	}
+	for lines := bufio.NewReaderSize(limited, buffer); ; k.heard() {
 		limited.N = wire.MaxFrame + 1
 		line, err := lines.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
@@ -69,7 +73,7 @@ func (s *session) readJSON(k *call, body io.Reader) ([]byte, error) {
 }
 
 func (s *session) readReply(k *call, response *http.Response) error {
-	body, err := s.readJSON(k, response.Body)
+	body, err := s.readJSON(k, response)
 	if err != nil {
 		return fmt.Errorf("the reply broke off: %w", err)
 	}
@@ -90,20 +94,18 @@ func (s *session) readReply(k *call, response *http.Response) error {
 
 // do makes an HTTP request, and repeats it once if a new token may help. Any
 // status but 2xx is an error of type [*refusal].
-func (s *session) do(ctx context.Context, method, url string, body []byte, extra http.Header) (*http.Response, error) {
+func (s *session) do(ctx context.Context, method string, target *url.URL, body []byte, extra http.Header) (*http.Response, error) {
 	attempt := func(token string) (*http.Response, error) {
-		request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
-		if err != nil {
-			return nil, err
+		// Given GetBody, net/http would repeat a POST that an HTTP/2 server has reset
+		// with PROTOCOL_ERROR, although it may have run.
+		request := http.Request{Method: method, URL: target, Header: s.headers(extra), ContentLength: int64(len(body))}
+		if body != nil {
+			request.Body = io.NopCloser(bytes.NewReader(body))
 		}
-		// Given a way to rewind the body, net/http repeats a POST that an HTTP/2
-		// server has reset with PROTOCOL_ERROR, although it may have run.
-		request.GetBody = nil
-		request.Header = s.headers(extra)
 		if token != "" {
 			request.Header.Set("Authorization", "Bearer "+token)
 		}
-		return s.conn.client.Do(request)
+		return s.conn.client.Transport.RoundTrip(request.WithContext(ctx))
 	}
 	tokens := s.conn.tokens
 	token, tokenErr := tokens.Current()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"sync/atomic"
 	"time"
 
@@ -18,7 +19,7 @@ import (
 // ends one, the client's handshake is replayed to open the next.
 type session struct {
 	conn     *Conn
-	postURL  string
+	postURL  *url.URL
 	onStream bool // HTTP+SSE: replies come on the session's stream
 	ctx      context.Context
 	end      context.CancelCauseFunc
@@ -29,7 +30,7 @@ type session struct {
 var errSessionEnded = errors.New("the server ended the session")
 
 func (c *Conn) newSession() *session {
-	s := &session{conn: c, postURL: c.url.String()}
+	s := &session{conn: c, postURL: c.url}
 	s.ctx, s.end = context.WithCancelCause(c.ctx)
 	return s
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 
 	"postern/broker/remote/endpoint"
 )
@@ -35,17 +36,16 @@ func (s *session) openStream(ctx context.Context) error {
 	return nil
 }
 
-func (s *session) readPostURL(events *eventReader) (string, error) {
+func (s *session) readPostURL(events *eventReader) (*url.URL, error) {
 	name, data, err := events.next()
 	if err != nil || name != "endpoint" {
-		return "", errNotSSE
+		return nil, errNotSSE
 	}
 	target, err := s.conn.url.Parse(string(bytes.TrimSpace(data)))
 	if err != nil || endpoint.Origin(target) != endpoint.Origin(s.conn.url) {
-		return "", errors.New("the server wants its messages sent to another origin, which would get its credentials too")
+		return nil, errors.New("the server wants its messages sent to another origin, which would get its credentials too")
 	}
-	target.User = s.conn.url.User
-	return target.String(), nil
+	return target, nil
 }
 
 // await waits for a reply on the session's stream.

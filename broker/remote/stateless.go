@@ -17,7 +17,7 @@ const (
 
 // sendStateless sends a request of the protocol that has no sessions.
 func (c *Conn) sendStateless(k *call) error {
-	s := &session{conn: c, postURL: c.url.String()}
+	s := &session{conn: c, postURL: c.url}
 	err := s.send(k)
 	if refusal, ok := errors.AsType[*refusal](err); !ok || refusal.code() != mirror.CodeMismatch || k.Method != wire.MethodCall || k.sent.Load() {
 		return err

@@ -128,7 +128,7 @@ func (s *session) get(ctx context.Context, at cursor) (*http.Response, error) {
 	if at.lastID != "" {
 		header.Set("Last-Event-ID", at.lastID)
 	}
-	response, err := s.do(ctx, http.MethodGet, s.conn.url.String(), nil, header)
+	response, err := s.do(ctx, http.MethodGet, s.conn.url, nil, header)
 	if err == nil && !isEventStream(response) {
 		response.Body.Close()
 		return nil, errNotSSE
