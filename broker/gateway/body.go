@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -39,5 +38,9 @@ type meter struct {
 
 func (m meter) Read(p []byte) (int, error) {
 	n, err := m.body.Read(p)
-	return n, cmp.Or(m.caller.hold(n), err)
+	if over := m.caller.hold(n); over != nil {
+		m.caller.release() // at once, or bodies that arrive together would all fail
+		return n, over
+	}
+	return n, err
 }

@@ -45,3 +45,6 @@ func (c *caller) hold(size int) error {
 	c.held.Add(int64(size))
 	return nil
 }
+
+// release gives back all that the caller holds.
+func (c *caller) release() { c.tenant.bytes.Add(-c.held.Swap(0)) }

@@ -52,7 +52,7 @@ func (g *Gateway) admit(id string) *tenant {
 
 func (g *Gateway) leave(c *caller) {
 	t := c.tenant
-	t.bytes.Add(-c.held.Load())
+	c.release()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	t.requests, t.used = t.requests-1, time.Now()

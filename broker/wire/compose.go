@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+
+	"postern/internal/jsonscan"
 )
 
 // Error codes. Postern's own lie outside the range that JSON-RPC reserves.
@@ -34,15 +36,15 @@ func invalid(format string, args ...any) error {
 
 // NewRequest returns the frame of a request or, if id is nil, a notification.
 func NewRequest(id []byte, method string, params []byte) []byte {
-	members := [][]byte{[]byte(`"jsonrpc":"2.0"`)}
+	frame := append(make([]byte, 0, 64+len(id)+len(method)+len(params)), `{"jsonrpc":"2.0"`...)
 	if id != nil {
-		members = append(members, Member("id", id))
+		frame = append(append(frame, `,"id":`...), id...)
 	}
-	members = append(members, Member("method", Quote(method)))
+	frame = jsonscan.AppendQuote(append(frame, `,"method":`...), method)
 	if params != nil {
-		members = append(members, Member("params", params))
+		frame = append(append(frame, `,"params":`...), params...)
 	}
-	return append(Object(members...), '\n')
+	return append(frame, "}\n"...)
 }
 
 // NewResult returns the frame of a successful reply.

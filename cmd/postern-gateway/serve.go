@@ -3,8 +3,7 @@ package main
 import (
 	"crypto/tls"
 	"net"
-	"os"
-	"runtime/debug"
+	"runtime"
 
 	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
@@ -36,9 +35,9 @@ A flag can also be set in the environment, as in POSTERN_GATEWAY_JWKS_URL.`,
 		if err != nil {
 			return err
 		}
-		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(300) // the heap is small, and by default is collected every few hundred calls
-		}
+		// The heap is small, and would be collected every few hundred calls. This
+		// counts towards it, and is never touched, so it takes no memory.
+		defer runtime.KeepAlive(make([]byte, 12<<20))
 		ctx, stop := cli.UntilSignal(cmd.Context())
 		defer stop()
 		listener, scheme, err := flags.listen()
