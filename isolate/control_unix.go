@@ -73,6 +73,9 @@ func (p *Process) run(spec *Spec, plan *plan) (*Process, error) {
 		p.dismiss()
 		return nil, fmt.Errorf("cannot start the sandbox: %w", err)
 	}
+	if spec.Meanwhile != nil {
+		spec.Meanwhile()
+	}
 	m, err := p.receive()
 	var early []message
 	for ; m.verb == msgNotice; m, err = p.receive() {

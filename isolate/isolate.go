@@ -49,6 +49,10 @@ type Spec struct {
 	// Notice is called from one goroutine, and never after Wait has returned.
 	Notice func(Notice)
 
+	// Meanwhile is for work of the caller's that the command need not wait for.
+	// Start may call it, also more than once, when it would otherwise sit idle.
+	Meanwhile func()
+
 	// Assume makes the host look less able than it is, for tests.
 	Assume Assume
 }

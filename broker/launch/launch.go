@@ -55,6 +55,10 @@ type Config struct {
 	Service  *broker.Service
 	Grace    time.Duration
 	Quiet    bool // say nothing when all is well
+
+	// Meanwhile is called once, while the first sandbox is being set up, or else
+	// before the log is created.
+	Meanwhile func()
 }
 
 // The kinds of session that have no client, and so no use for the lock.
@@ -67,6 +71,8 @@ type Server struct {
 
 	config   Config
 	state    state.Dir
+	key      func() (*audit.Key, error)
+	ready    sync.Once
 	policy   *policy.Live
 	locks    lock.Store
 	guard    *lock.Guard
@@ -96,63 +102,68 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 
 // open calls start between reading the policy and creating the log.
 func (s *Server) open(ctx context.Context, start func(context.Context) error) error {
-	key, err := s.prepare()
-	if err != nil {
+	if err := s.prepare(); err != nil {
 		return err
 	}
 	if err := start(ctx); err != nil {
 		// What a fetch did belongs on the record even if no server came of it.
-		if s.config.Quiet = true; !s.backlog.Empty() && s.openLog(key) == nil {
+		if s.config.Quiet = true; !s.backlog.Empty() && s.openLog() == nil {
 			err = errors.Join(err, s.Close("did not start"))
 		}
 		return err
 	}
-	if err = s.openLog(key); err != nil && s.box != nil {
+	err := s.openLog()
+	if err != nil && s.box != nil {
 		_, _ = s.box.Kill(), s.box.Wait() // err is the cause
 		s.box.Close()
 	}
 	return err
 }
 
-// prepare fills in the defaults and reads the policy. The key takes as long to
-// load as the sandbox to start, so it comes as a function that waits for it.
-func (s *Server) prepare() (key func() (*audit.Key, error), err error) {
+// prepare fills in the defaults and reads the policy.
+func (s *Server) prepare() (err error) {
 	c := &s.config
 	if s.state, err = state.Open(); err != nil {
-		return nil, err
+		return err
 	}
 	c.Kind = cmp.Or(c.Kind, "serve")
 	c.Key, c.Receipts = cmp.Or(c.Key, s.state.Key()), cmp.Or(c.Receipts, s.state.Receipts())
 	for _, path := range []*string{&c.Key, &c.Receipts, &c.Dir} {
 		if *path, err = filepath.Abs(*path); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if c.Env == nil {
 		c.Env = os.Environ()
 	}
 
-	key = loadKey(c.Key)
+	s.key = sync.OnceValues(func() (*audit.Key, error) { return audit.LoadOrCreateKey(c.Key) })
 	// Only what exists can be hidden, so both do before the server starts.
 	if _, missing := os.Stat(c.Key); missing != nil {
-		if _, err := key(); err != nil {
-			return nil, err
+		if _, err := s.key(); err != nil {
+			return err
 		}
 	}
 	if err := os.MkdirAll(c.Receipts, 0o700); err != nil {
-		return nil, fmt.Errorf("cannot create the folder of logs: %w; name another with --receipts", err)
+		return fmt.Errorf("cannot create the folder of logs: %w; name another with --receipts", err)
 	}
 	if s.locks, err = lock.At(s.state, c.Lock); err != nil {
-		return nil, err
+		return err
 	}
 	s.policy, err = policy.Open(policy.Sources{State: s.state, File: c.Policy, ProjectDir: c.Dir, Flags: c.Flags, Warn: notify})
-	return key, err
+	return err
 }
 
-func loadKey(path string) func() (*audit.Key, error) {
-	key := sync.OnceValues(func() (*audit.Key, error) { return audit.LoadOrCreateKey(path) })
-	go key() //nolint:errcheck // whoever needs the key gets the error
-	return key
+// getReady does what the server need not wait for. The first use of the key or
+// the lock reports an error.
+func (s *Server) getReady() {
+	if s.config.Meanwhile != nil {
+		s.config.Meanwhile()
+	}
+	_, _ = s.key()
+	if s.config.Kind != kindRun && s.config.Kind != kindSurvey {
+		go s.guard.Load() //nolint:errcheck // it may be large
+	}
 }
 
 // currentPolicy never fails: prepare has read a valid one.
@@ -168,9 +179,6 @@ func (s *Server) named(fallback string, env []string) {
 		OnNew: func() policy.OnNew { return s.currentPolicy().OnNew },
 		Warn:  notify,
 	})
-	if s.config.Kind != kindRun && s.config.Kind != kindSurvey {
-		go s.guard.Load() //nolint:errcheck // only a head start; its first use reports the error
-	}
 	redactor := s.secrets
 	if !s.currentPolicy().RedactOutput {
 		redactor = nil
@@ -178,8 +186,9 @@ func (s *Server) named(fallback string, env []string) {
 	s.output = broker.NewOutput(os.Stderr, s.Name, redactor)
 }
 
-func (s *Server) openLog(loadKey func() (*audit.Key, error)) error {
-	key, err := loadKey()
+func (s *Server) openLog() error {
+	s.ready.Do(s.getReady)
+	key, err := s.key()
 	if err != nil {
 		return err
 	}

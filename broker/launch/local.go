@@ -63,7 +63,8 @@ func (s *Server) describe() (*sandbox.Command, sandbox.Config, error) {
 	s.named(name, command.Environ(c.Grants))
 	return command, sandbox.Config{
 		Options: c.Options, State: s.state, Name: name, Tenant: c.Tenant, Note: notify, Record: s.backlog.Record,
-		Hide: slices.Concat(c.Hide, s.policy.Files(), []string{c.Key, audit.RetiredKeys(c.Key), c.Receipts, s.locks.Path()}),
+		Meanwhile: func() { s.ready.Do(s.getReady) },
+		Hide:      slices.Concat(c.Hide, s.policy.Files(), []string{c.Key, audit.RetiredKeys(c.Key), c.Receipts, s.locks.Path()}),
 	}, nil
 }
 

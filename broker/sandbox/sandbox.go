@@ -36,6 +36,7 @@ type Config struct {
 	Adhoc bool
 
 	Stdio
+	Meanwhile func() // as in [isolate.Spec]
 
 	// Both may be called concurrently, from Start until Close.
 	Note   func(string)
@@ -78,7 +79,7 @@ func (c *Command) Start(ctx context.Context, config Config) (*Box, error) {
 		Dir: c.dir, Env: c.Environ(config.Grants),
 		Home: config.State.Home(config.owner()), Read: box.Grants.Read, Write: box.Grants.Write,
 		Hide: append([]string{string(config.State)}, config.Hide...), Mode: c.mode, Limits: config.Limits,
-		Stdin: config.Stdin, Stdout: config.Stdout, Stderr: config.Stderr,
+		Stdin: config.Stdin, Stdout: config.Stdout, Stderr: config.Stderr, Meanwhile: config.Meanwhile,
 		Notice: func(notice isolate.Notice) {
 			config.Record(audit.Event{Kind: notice.Kind, Path: notice.Path, Detail: notice.Detail})
 			config.Note(notice.Detail)

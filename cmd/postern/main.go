@@ -8,7 +8,6 @@ package main
 
 import (
 	"os"
-	"runtime"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -29,9 +28,6 @@ const (
 
 func main() {
 	if len(os.Args) > 1 && (os.Args[1] == "serve" || os.Args[1] == "run") && slices.Contains(os.Args, "--") {
-		// Two threads will wait in reads. With no processor to spare, the runtime
-		// takes theirs away at every call, and wakes others to find nothing to do.
-		runtime.GOMAXPROCS(max(4, runtime.GOMAXPROCS(0)))
 		isolate.Preheat() // its init boots while flags and policy are read
 	}
 	// Every server start and hook call comes through here, so only the command

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -41,9 +42,7 @@ lets through only the tools you name, and records every call in a signed log.`,
 			}
 			config.Hide = append(config.Hide, index)
 		}
-		ctx, stop := cli.UntilSignal(cmd.Context())
-		defer stop()
-		return serve(ctx, config)
+		return serve(cmd.Context(), config)
 	}
 	return cmd
 }
@@ -51,6 +50,19 @@ lets through only the tools you name, and records every call in a signed log.`,
 func serve(ctx context.Context, config launch.Config) error {
 	if config.URL != "" {
 		pollStdin()
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// Both start threads, which takes a millisecond. Until there is a log to
+	// seal, a signal may as well end the program.
+	config.Meanwhile = func() {
+		signalled, _ := cli.UntilSignal(ctx)
+		context.AfterFunc(signalled, cancel)
+		if config.URL == "" {
+			// Two threads will wait in reads. With no processor to spare, the runtime
+			// takes theirs away at every call, and wakes others to find nothing to do.
+			runtime.GOMAXPROCS(max(4, runtime.GOMAXPROCS(0)))
+		}
 	}
 	server, err := launch.Start(ctx, config)
 	if err != nil {

@@ -185,7 +185,7 @@ func (f *fetch) specFor(step step, settings string) (isolate.Spec, error) {
 	}
 	return isolate.Spec{
 		Program: program, Env: env, Dir: f.home(), Home: f.home(), OpenNetwork: true,
-		Mode: f.Sandbox.Mode, Limits: f.Sandbox.Limits, Hide: f.Sandbox.Hide, Assume: f.Sandbox.Assume,
+		Mode: f.Sandbox.Mode, Limits: f.Sandbox.Limits, Hide: f.Sandbox.Hide, Assume: f.Sandbox.Assume, Meanwhile: f.Sandbox.Meanwhile,
 	}, nil
 }
 
