@@ -8,35 +8,43 @@ import (
 	"time"
 )
 
+// mostMapped is more of the program than serving a call needs. So calls alone
+// cause no trim, and do not pay for fetching their pages again.
+const mostMapped = 9 << 20
+
 // TrimSoon lets go of the program's pages once start-up is over. They stay in
-// the page cache, and those still in use come back on demand. It does so again,
-// and returns the unused heap, whenever a burst of work has ended.
+// the page cache, and those still in use come back on demand. It does so again
+// whenever the process rests with many mapped, and returns the unused heap too
+// if a burst of work has ended.
 func TrimSoon() {
 	time.AfterFunc(100*time.Millisecond, func() {
-		trim()
 		var memory runtime.MemStats
-		var work bursts
-		for range time.Tick(time.Second) {
-			if runtime.ReadMemStats(&memory); work.ended(memory.TotalAlloc) {
+		var work activity
+		ticks, mapped := time.Tick(time.Second), meter()
+		trim()
+		for range ticks {
+			runtime.ReadMemStats(&memory)
+			resting, afterBurst := work.look(memory.TotalAlloc)
+			if afterBurst {
 				debug.FreeOSMemory()
+			}
+			if afterBurst || resting && mapped() > mostMapped {
 				trim()
 			}
 		}
 	})
 }
 
-// bursts tells work from rest by the bytes allocated so far.
-type bursts struct{ atLastLook, atLastEnd uint64 }
+// activity tells work from rest by the bytes allocated so far.
+type activity struct{ atLastLook, atLastBurst uint64 }
 
-// ended reports whether much was allocated since it last said so, and next to
-// nothing since the last look. An occasional small call is no burst, so it does
-// not pay for fetching its pages again.
-func (b *bursts) ended(allocated uint64) bool {
+// look reports whether next to nothing was allocated since the last look, and
+// if so, whether much was since the last burst.
+func (a *activity) look(allocated uint64) (resting, afterBurst bool) {
 	const much, little = 2 << 20, 16 << 10
-	resting := allocated-b.atLastLook < little
-	if b.atLastLook = allocated; !resting || allocated-b.atLastEnd < much {
-		return false
+	resting, a.atLastLook = allocated-a.atLastLook < little, allocated
+	if afterBurst = resting && allocated-a.atLastBurst >= much; afterBurst {
+		a.atLastBurst = allocated
 	}
-	b.atLastEnd = allocated
-	return true
+	return resting, afterBurst
 }

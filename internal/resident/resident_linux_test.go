@@ -1,24 +1,15 @@
 package resident
 
-import (
-	"os"
-	"strconv"
-	"strings"
-	"testing"
-)
+import "testing"
 
 func TestTrimUnmapsCode(t *testing.T) {
-	filePages := func() int {
-		statm, err := os.ReadFile("/proc/self/statm")
-		if err != nil {
-			t.Fatal(err)
-		}
-		pages, _ := strconv.Atoi(strings.Fields(string(statm))[2])
-		return pages
-	}
-	before := filePages()
+	mapped := meter()
+	before := mapped()
 	trim()
-	if after := filePages(); after >= before {
-		t.Errorf("%d pages of files before, %d after", before, after)
+	if after := mapped(); after >= before || after == 0 {
+		t.Errorf("%d bytes of files before, %d after", before, after)
+	}
+	if n := testing.AllocsPerRun(10, func() { mapped() }); n > 0 {
+		t.Errorf("a reading takes %v allocations, which would pass for work", n)
 	}
 }

@@ -3,3 +3,5 @@
 package resident
 
 func trim() {}
+
+func meter() func() int { return func() int { return 0 } }
