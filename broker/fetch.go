@@ -57,6 +57,9 @@ func (t *turn) needsListing(in *inbound) bool {
 	if in.Kind != wire.Request || in.Method != wire.MethodCall || in.Name == "" || in.listed || t.ended != nil {
 		return false
 	}
+	if len(in.findings) > 0 { // it will be refused, and a listing would carry its _meta to the server
+		return false
+	}
 	current := time.Since(c.checked) < listingAge && (c.names[in.Name] || c.names == nil && !t.hasDefinitions())
 	return !current && t.lists(in.Name)
 }

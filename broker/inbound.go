@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 
@@ -46,7 +45,7 @@ func (in *inbound) become(frame []byte) error {
 // retain returns a copy that outlives the reader's buffer.
 func (in *inbound) retain() *inbound {
 	kept := *in
-	_ = kept.become(bytes.Clone(in.Frame)) // it parsed once
+	kept.Message = in.Clone()
 	return &kept
 }
 

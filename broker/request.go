@@ -67,7 +67,7 @@ func (t *turn) action(in *inbound) policy.Action {
 	switch {
 	case action.FromServer:
 		action.Findings = slices.Concat(action.Findings, imitation(in.Method, in.Params), t.used.spend(in))
-	case in.Method == wire.MethodCall:
+	case in.Method == wire.MethodCall && len(in.findings) == 0:
 		action.Findings = append(action.Findings, t.checkTool(in.Name)...)
 	}
 	if in.InputResponses != nil {

@@ -78,6 +78,21 @@ func (m *Message) Body() []byte {
 	return m.Result
 }
 
+// Clone returns a copy that shares no memory with m.
+func (m Message) Clone() Message {
+	frame := bytes.Clone(m.Frame)
+	for _, part := range []*[]byte{
+		&m.ID, &m.Params, &m.Result, &m.Error, &m.Arguments, &m.Meta, &m.Cursor, &m.RequestID,
+		&m.InputResponses, &m.RequestState, &m.Tools, &m.NextCursor, &m.Instructions, &m.InputRequests,
+	} {
+		if *part != nil {
+			*part = frame[offsetIn(m.Frame, *part):][:len(*part)]
+		}
+	}
+	m.Frame = frame
+	return m
+}
+
 // Key is the same for all spellings of one id, since a peer may decode an id
 // and write it back its own way. A string and a number never share a key.
 type Key string

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 )
@@ -100,6 +101,21 @@ func TestEveryRequestOfALongBatchHasAStub(t *testing.T) {
 	frame := "[" + strings.Repeat(call(`{}`)+",", 2*MaxBatch) + "{}]"
 	if got := len(Stubs([]byte(frame))); got != 2*MaxBatch {
 		t.Errorf("got %d stubs", got)
+	}
+}
+
+func TestCloneSharesNothing(t *testing.T) {
+	for _, text := range []string{
+		call(`{"name":"a","arguments":{},"_meta":{},"cursor":1,"requestId":2,"inputRequests":3,"inputResponses":4,"requestState":5}`),
+		`{"jsonrpc":"2.0","id":1,"result":{"tools":[],"nextCursor":1,"instructions":"a"}}`, `{"jsonrpc":"2.0","id":1,"error":{}}`,
+	} {
+		frame := []byte(text)
+		m, err := Parse(frame)
+		want, _ := Parse([]byte(text))
+		clone := m.Clone()
+		if clear(frame); err != nil || !reflect.DeepEqual(clone, want) {
+			t.Errorf("got %+v, %v", clone, err)
+		}
 	}
 }
 

@@ -42,8 +42,8 @@ func readStructure(text []byte) (found structure) {
 			if end == 0 {
 				continue
 			}
-			if len(keys) == cap(keys) {
-				keys = slices.Grow(keys, len(keys))
+			if len(keys) == cap(keys) { // room for all that can follow, since growing in steps would double the cost
+				keys = slices.Grow(keys, min(bytes.Count(text[i:], []byte(":")), 1+len(text[i:])/len(`"":`)))
 			}
 			keys = append(keys, key(maphash.Bytes(keySeed, jsonscan.Text(text[start:end], &scratch))<<32)|key(start))
 			end = 0

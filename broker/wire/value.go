@@ -97,9 +97,11 @@ func Get(value []byte, path ...string) []byte {
 // Replace returns a copy of whole with another text in place of part, which
 // must be a slice of whole that this package handed out.
 func Replace(whole, part, with []byte) []byte {
-	start := cap(whole) - cap(part)
+	start := offsetIn(whole, part)
 	return slices.Concat(whole[:start], with, whole[start+len(part):])
 }
+
+func offsetIn(whole, part []byte) int { return cap(whole) - cap(part) }
 
 // Set returns a copy of an object in which key has the given value. A nil
 // value removes the member.
@@ -110,7 +112,7 @@ func Set(object []byte, key string, value []byte) []byte {
 	end := 1 // of the brace, then of each member
 	for name, old := range Members(object) {
 		start := end
-		end = cap(object) - cap(old) + len(old)
+		end = offsetIn(object, old) + len(old)
 		switch {
 		case name != key:
 		case value != nil:
@@ -132,7 +134,7 @@ func Set(object []byte, key string, value []byte) []byte {
 
 // Member returns the text of one member, for [Object].
 func Member(name string, value []byte) []byte {
-	return append(append(Quote(name), ':'), value...)
+	return slices.Concat(Quote(name), []byte(":"), value)
 }
 
 // Object returns the object of the given members.
