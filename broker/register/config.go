@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"postern/internal/jsonedit"
+	"postern/internal/userpath"
 )
 
 // Config is a client's config file.
@@ -39,7 +40,7 @@ func Load(path string) ([]Entry, error) {
 
 // Open reads a config. A name that ends in .toml is Codex's; all else is JSON.
 func Open(path string) (*Config, error) {
-	path, err := filepath.Abs(path)
+	path, err := userpath.Expand(path, "")
 	if err != nil {
 		return nil, err
 	}
@@ -159,6 +160,9 @@ func (c *Config) readList(list serverList) error {
 	if servers.Kind != jsonedit.Object {
 		return jsonedit.ErrorAt(c.text, servers.Start, fmt.Sprintf("%q must be an object with a member for each server", list.key))
 	}
+	if len(c.Entries)+len(servers.Children) > maxEntries {
+		return jsonedit.ErrorAt(c.text, servers.Start, fmt.Sprintf("the file has more than %d servers", maxEntries))
+	}
 	twice := repeatedKey(servers)
 	for _, sibling := range list.parent.Members() {
 		if sibling.Key == list.key && sibling != servers {
@@ -167,9 +171,6 @@ func (c *Config) readList(list serverList) error {
 	}
 	if twice != nil {
 		return jsonedit.ErrorAt(c.text, twice.KeyStart, fmt.Sprintf("%q appears twice, and clients differ on which counts; remove one", twice.Key))
-	}
-	if len(c.Entries)+len(servers.Children) > maxEntries {
-		return jsonedit.ErrorAt(c.text, servers.Start, fmt.Sprintf("the file has more than %d servers", maxEntries))
 	}
 	c.Entries = slices.Grow(c.Entries, len(servers.Children))
 	for _, server := range servers.Members() {

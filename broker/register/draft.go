@@ -12,29 +12,33 @@ import (
 
 	"postern/internal/environ"
 	"postern/internal/state"
+	"postern/internal/userpath"
 )
 
-// Select returns the indexes of the entries with the given name, or of all if it
-// is empty. Claude Code may have one name in several scopes; a scope of "user",
-// or a project's folder, keeps only that one.
-func (c *Config) Select(name, scope string) ([]int, error) {
-	project, _ := filepath.Abs(scope)
+// Select returns the indexes of the entries with the given names, or of all if
+// there is none. Claude Code may have one name in several scopes; a scope of
+// "user", or a project's folder, keeps only that one.
+func (c *Config) Select(names []string, scope string) ([]int, error) {
+	project, _ := userpath.Expand(scope, "") // empty without a scope
 	var indexes []int
-	var names []string
+	missing := slices.Clone(names)
 	for i, e := range c.Entries {
-		names = append(names, e.Label())
 		inScope := scope == "" || scope == "user" && !e.Local || e.Local && filepath.Clean(e.Project) == project
-		if inScope && e.Name == cmp.Or(name, e.Name) {
-			indexes = append(indexes, i)
+		if inScope && (len(names) == 0 || slices.Contains(names, e.Name)) {
+			indexes, missing = append(indexes, i), slices.DeleteFunc(missing, func(name string) bool { return name == e.Name })
 		}
 	}
 	switch {
 	case len(c.Entries) == 0:
 		return nil, fmt.Errorf("%s names no MCP server under mcpServers, servers, context_servers, mcp or mcp_servers", c.File.Path)
-	case indexes == nil && name == "":
-		return nil, fmt.Errorf("%s has no server in the scope %s", c.File.Path, scope)
+	case len(missing) > 0:
+		var labels []string
+		for _, e := range c.Entries[:min(len(c.Entries), 50)] {
+			labels = append(labels, e.Label())
+		}
+		return nil, fmt.Errorf("%s has no server %q; it has %s", c.File.Path, missing[0], strings.Join(labels, ", "))
 	case indexes == nil:
-		return nil, fmt.Errorf("%s has no server %q; it has %s", c.File.Path, name, strings.Join(names[:min(len(names), 50)], ", "))
+		return nil, fmt.Errorf("%s has no server in the scope %s", c.File.Path, scope)
 	}
 	return indexes, nil
 }

@@ -33,7 +33,7 @@ type Status struct {
 	Brokered bool   `json:"brokered"`
 
 	Server      string           `json:"server,omitempty"` // its name in the policy, the lock and the log
-	Tier        string           `json:"tier,omitempty"`   // empty until a session has shown it
+	Tier        string           `json:"tier,omitempty"`   // its last session's, or else this machine's
 	Tools       []string         `json:"tools"`
 	AskTools    []string         `json:"ask_tools"`
 	Grants      policy.Grants    `json:"grants"` // the entry's and the policy's
@@ -49,11 +49,13 @@ type Session struct {
 	Log     string      `json:"log"`
 }
 
-// Inventory looks at configs, logs and denials. It starts and changes nothing.
+// Inventory looks at configs, logs and denials. It starts no server and changes nothing.
 type Inventory struct {
 	State state.Dir
 	// DefaultName returns the name that serve derives for an expanded entry without --name.
 	DefaultName func(Entry) (string, error)
+	// HostTier returns the tier that a sandbox gets on this machine.
+	HostTier func() string
 
 	report   Report
 	sessions map[string]map[string]audit.Glance // by folder of logs, then by server
@@ -119,6 +121,8 @@ func (v *Inventory) status(e Entry) Status {
 	v.addHistory(&s, pathFlag(e, "receipts"))
 	if s.Remote || flags.Last("isolate") == "off" {
 		s.Tier = "none"
+	} else if s.LastSession == nil {
+		s.Tier = v.HostTier()
 	}
 	return s
 }

@@ -15,14 +15,15 @@ import (
 
 // configFlags name entries of a client's config, and say how to report their change.
 type configFlags struct {
-	path, server, scope string
+	path, scope         string
+	servers             []string
 	all, dryRun, asJSON bool
 }
 
 func (f *configFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.path, "config", "", "the client's config `FILE`; 'postern status' lists them")
-	flags.StringVar(&f.server, "server", "", "change the entry called `NAME`")
+	flags.StringArrayVar(&f.servers, "server", nil, "change the entry called `NAME`")
 	flags.BoolVar(&f.all, "all", false, "change every entry")
 	flags.StringVar(&f.scope, "scope", "", "in Claude Code's own file, only this `SCOPE`: user, or a project's folder")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the change as a diff, and write nothing")
@@ -33,14 +34,14 @@ func (f *configFlags) open() (*register.Config, []int, error) {
 	switch {
 	case f.path == "":
 		return nil, nil, cli.Usagef("name the client's config with --config; 'postern status' lists them")
-	case f.all && f.server != "":
+	case f.all && f.servers != nil:
 		return nil, nil, cli.Usagef("give --server or --all, not both")
 	}
 	config, err := register.Open(f.path)
 	if err != nil {
 		return nil, nil, err
 	}
-	indexes, err := config.Select(f.server, f.scope)
+	indexes, err := config.Select(f.servers, f.scope)
 	return config, indexes, err
 }
 
@@ -93,7 +94,7 @@ func (f *configFlags) finish(out io.Writer, config *register.Config, text []byte
 
 // words gives the flags back as they would be typed.
 func (f *configFlags) words() register.Flags {
-	words := register.Flags{}.With("config", f.path).With("server", f.server)
+	words := register.Flags{}.With("config", f.path).With("server", f.servers...)
 	if f.scope != "" {
 		words = words.With("scope", f.scope)
 	}

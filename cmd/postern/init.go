@@ -40,12 +40,16 @@ the register command for each.`,
 		for _, problem := range report.Problems {
 			cli.Notef("%s", problem)
 		}
+		if len(report.Servers) == 0 {
+			fmt.Fprintln(out, "No MCP server was found in your clients' configs. For a config in an unusual place,\nuse 'postern register --config FILE --all'. To see Postern at work, run 'postern demo'.")
+			return nil
+		}
 		exposed := slices.DeleteFunc(slices.Clone(report.Servers), func(s register.Status) bool { return s.Brokered })
 		fmt.Fprintf(out, "Found %s in your clients' configs; %d not brokered.\n", termtext.Plural(len(report.Servers), "server"), len(exposed))
 		picker := newPicker(cmd)
 		for _, s := range exposed {
 			fmt.Fprintf(out, "\n%s\n", termtext.Line(fmt.Sprintf("%s, in %s's %s: %s", s.Name, s.Client, s.Config, s.Target)))
-			target := configFlags{path: s.Config, server: s.Name, scope: s.Scope, dryRun: *dryRun}
+			target := configFlags{path: s.Config, servers: []string{s.Name}, scope: s.Scope, dryRun: *dryRun}
 			if filepath.Base(s.Config) == ".claude.json" && s.Scope == "" {
 				target.scope = "user"
 			}

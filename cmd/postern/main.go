@@ -42,9 +42,13 @@ func main() {
 func newRoot(commands []command) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
-		Use:     "postern",
-		Short:   "A gate between an AI agent and its tools",
-		Long:    "Postern runs MCP servers in a sandbox, allows only the tools you name,\nand writes a signed log that anyone can verify offline.",
+		Use:   "postern",
+		Short: "A gate between an AI agent and its tools",
+		Long:  "Postern runs MCP servers in a sandbox, allows only the tools you name,\nand writes a signed log that anyone can verify offline.",
+		Example: `  postern demo      # see what it stops
+  postern init      # put your servers behind it
+  postern status    # see what they may do, and were denied
+  postern verify    # check the log`,
 		Version: cli.Version(),
 	}
 	root.AddGroup(

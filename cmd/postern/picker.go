@@ -37,12 +37,28 @@ var errNoInput = &cli.ExitError{Code: 1, Err: errors.New("stopped; nothing more 
 
 // confirm asks a question whose default answer is yes.
 func (p *picker) confirm(question string) (bool, error) {
-	fmt.Fprintf(os.Stderr, "%s [Y/n] ", termtext.Line(question))
-	line, err := p.in.ReadString('\n')
-	if err != nil {
-		return false, errNoInput
+	for {
+		fmt.Fprintf(os.Stderr, "%s [Y/n] ", termtext.Line(question))
+		line, err := p.in.ReadString('\n')
+		switch answer := strings.ToLower(strings.TrimSpace(line)); {
+		case err != nil, answer == "q":
+			return false, errNoInput
+		case answer == "", answer == "y", answer == "yes":
+			return true, nil
+		case answer == "n", answer == "no", answer == "skip":
+			return false, nil
+		}
 	}
-	return slices.Contains([]string{"", "y", "yes"}, strings.ToLower(strings.TrimSpace(line))), nil
+}
+
+// tick lets the person change a list.
+func (p *picker) tick(list register.Checklist, heading string) error {
+	fmt.Fprintln(os.Stderr, heading)
+	err := list.Run(p.in, os.Stderr)
+	if err != nil && !errors.Is(err, register.ErrSkipped) {
+		return errNoInput
+	}
+	return err
 }
 
 // pick starts the server as serve would, and returns flags with what the person ticks.
@@ -57,17 +73,14 @@ func (p *picker) pick(e register.Entry, flags register.Flags) (register.Flags, e
 	if !flags.Has("allow-read", "allow-write") {
 		paths = register.ProposePaths(e)
 	}
-	tools, err := p.survey(e, paths.Flags())
+	tools, err := p.surveyWith(e, paths)
 	if err != nil {
 		return nil, err
 	}
 	list := append(register.ProposeTools(tools, scan.Vet), paths...)
 	list.TickAs(flags)
-	fmt.Fprintln(os.Stderr, "Tools that call themselves read-only are ticked at first. What is not ticked stays closed.")
-	if err := list.Run(p.in, os.Stderr); errors.Is(err, register.ErrSkipped) {
+	if err := p.tick(list, "Tools that call themselves read-only are ticked at first. What is not ticked stays closed."); err != nil {
 		return nil, err
-	} else if err != nil {
-		return nil, errNoInput
 	}
 	if !list.Flags().Has(register.ToolFlags...) {
 		fmt.Fprintln(os.Stderr, "No tool is ticked, so the client sees only those that the policy allows. Register it again to pick some.")
@@ -76,6 +89,24 @@ func (p *picker) pick(e register.Entry, flags register.Flags) (register.Flags, e
 		fmt.Fprintln(os.Stderr, "It has no network. If it needs a host, 'postern status' will show which, and how to grant it.")
 	}
 	return append(flags.Without(register.ToolFlags...), list.Flags()...), nil
+}
+
+// surveyWith offers the paths early to a server that cannot start with those
+// that are ticked, as when it opens a database.
+func (p *picker) surveyWith(e register.Entry, paths register.Checklist) ([][]byte, error) {
+	for {
+		tried := paths.Flags()
+		tools, failure := p.survey(e, tried)
+		if failure == nil || len(paths) == 0 || errors.Is(failure, errNoInput) {
+			return tools, failure
+		}
+		if err := p.tick(paths, "It did not start. If it needs one of these paths, tick it to try again."); err != nil {
+			return nil, err
+		}
+		if slices.Equal(paths.Flags(), tried) {
+			return nil, failure
+		}
+	}
 }
 
 func (p *picker) survey(e register.Entry, grants register.Flags) ([][]byte, error) {

@@ -66,3 +66,16 @@ func TestInitWalksThroughServers(t *testing.T) {
 	expect(n.inTerminal("3\n\x04", "register", "--config", config, "--server", "notes"), `"look", "--ask-tool"`)
 	expect(n.inTerminal("1 3\n\n", "register", "--config", config, "--server", "notes"), `"notes", "--allow-tool", "erase", "--ask-tool", "change", "--allow-read"`)
 }
+
+func TestServerThatNeedsAPathToStartIsOfferedIt(t *testing.T) {
+	n := arrive(t)
+	data, config := testkit.TempDir(t), filepath.Join(n.home, "servers.json")
+	original := fmt.Sprintf(`{"mcpServers": {"db": {"command": %q, "args": ["-trace", %q]}}}`, testkit.Binary(t, "hack/testserver"), data+"/new.db")
+	if err := os.WriteFile(config, []byte(original), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	shown := n.inTerminal("2\n\n1\n\n", "register", "--config", config, "--server", "db")
+	if text, _ := os.ReadFile(config); !strings.Contains(string(text), fmt.Sprintf(`"--allow-tool", "echo", "--allow-write", %q, "--"`, data)) {
+		t.Errorf("the config is\n%s\nafter\n%s", text, shown)
+	}
+}

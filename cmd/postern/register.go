@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
+	"io/fs"
 	"os"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	"postern/broker/register"
 	"postern/internal/cli"
 	"postern/internal/state"
+	"postern/internal/userpath"
 )
 
 const nameTheTools = "say which tools to allow with --allow-tool GLOB or --ask-tool GLOB ('*' is all), and what the server may reach\n" +
@@ -20,14 +22,15 @@ const nameTheTools = "say which tools to allow with --allow-tool GLOB or --ask-t
 
 func newRegister() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "register --config FILE (--server NAME | --all) [serve's flags]",
+		Use:   "register --config FILE (--server NAME | --all) [flags]",
 		Short: "Put a server in a client's config behind Postern",
 		Long: `Register rewrites an entry in place so that the client starts it through
 'postern serve'. All other bytes stay, and 'postern unregister' undoes it.
 In a terminal, without --allow-tool, it shows the server's tools to pick from.
 
 To change an entry, register it again: any tool replaces its tools, any grant
-replaces its grants, and what you leave out stays.`,
+replaces its grants, and what you leave out stays. The flags after --reset are
+serve's, and are written into the entry.`,
 		Example: `  postern register --config ~/.cursor/mcp.json --server files
   postern register --config .mcp.json --server github --allow-tool 'get_*' --allow-host api.github.com`,
 		GroupID: groupStart,
@@ -51,11 +54,12 @@ replaces its grants, and what you leave out stays.`,
 			return err
 		}
 		switch {
-		case r.target.server == "" && !r.target.all:
+		case r.target.path != "" && r.target.servers == nil && !r.target.all:
 			return cli.Usagef("name an entry with --server, or take --all")
-		case r.target.all && r.given.Has("name"):
+		case len(r.target.servers) != 1 && r.given.Has("name"):
 			return cli.Usagef("--name is for one server; two must not share a name")
 		}
+		checked.noteCommas()
 		r.picker = newPicker(cmd)
 		return r.run(cmd)
 	}
@@ -173,6 +177,12 @@ func (r *registration) warnIfUnstartable(e register.Entry, flags register.Flags)
 	e, unknown := e.Expand(os.LookupEnv)
 	if _, err := defaultName(e); err != nil && unknown == nil {
 		cli.Notef("warning: %s will not start like this: %v", e.Label(), err)
+	}
+	for _, path := range slices.Concat(e.ServeArgs.All("allow-read"), e.ServeArgs.All("allow-write")) {
+		path, _ := userpath.Expand(path, e.Dir) // serve's flags have refused an empty one
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && unknown == nil {
+			cli.Notef("warning: %s will not start until the granted %s exists", e.Label(), path)
+		}
 	}
 	if r.picker != nil && !r.given.Has(register.ToolFlags...) || flags.Has("allow-read", "allow-write") || flags.Last("isolate") == "off" {
 		return

@@ -31,6 +31,7 @@ lets through only the tools you name, and records every call in a signed log.`,
 		if err != nil {
 			return err
 		}
+		flags.noteCommas()
 		if config.Tripwire, err = flags.tripwire.Arm(); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -75,9 +76,18 @@ func addServeFlags(cmd *cobra.Command) *serveFlags {
 	flags.StringArrayVar(&allowed.AllowMethods, "allow-method", nil, "allow a `METHOD` that MCP does not define")
 	f.add(cmd)
 	flags.StringVar(&f.given.Lock, "lock", "", "`FILE` of pinned tool definitions (default: in the state folder)")
-	flags.DurationVar(&f.given.Grace, "grace", broker.DefaultGrace, "how long to wait for the next answer once the client has closed stdin")
+	flags.DurationVar(&f.given.Grace, "grace", broker.DefaultGrace, "wait `TIME` for the next answer once the client has closed stdin")
 	f.tripwire = tripflags.Add(cmd)
 	return f
+}
+
+// noteCommas warns of a list in one flag, which would hide its tools without a word.
+func (f *serveFlags) noteCommas() {
+	for _, glob := range slices.Concat(f.given.Flags.AllowTools, f.given.Flags.AskTools) {
+		if strings.Contains(glob, ",") {
+			cli.Notef("warning: %q is taken for one tool's name; to name several, repeat the flag", glob)
+		}
+	}
 }
 
 func (f *serveFlags) config(argv []string) (launch.Config, error) {

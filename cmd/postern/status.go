@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,6 +14,7 @@ import (
 	"postern/internal/cli"
 	"postern/internal/state"
 	"postern/internal/termtext"
+	"postern/isolate"
 )
 
 func newStatus() *cobra.Command {
@@ -47,7 +49,7 @@ func newStatus() *cobra.Command {
 
 // takeInventory covers the whole machine unless it is given configs.
 func takeInventory(dir state.Dir, configs []string) register.Report {
-	inventory := register.Inventory{State: dir, DefaultName: defaultName}
+	inventory := register.Inventory{State: dir, DefaultName: defaultName, HostTier: sync.OnceValue(hostTier)}
 	if len(configs) > 0 {
 		return inventory.Report(configs, false)
 	}
@@ -57,6 +59,14 @@ func takeInventory(dir state.Dir, configs []string) register.Report {
 		report.Problems = append(report.Problems, err.Error())
 	}
 	return report
+}
+
+func hostTier() string {
+	diagnosis, err := isolate.Diagnose(isolate.Assume{})
+	if err != nil {
+		return ""
+	}
+	return diagnosis.Tier
 }
 
 func printReport(out io.Writer, report register.Report) {
@@ -112,7 +122,7 @@ func printStatus(out io.Writer, s register.Status) {
 	if s.Remote {
 		s.Tier += " (a remote server is not sandboxed)"
 	}
-	row("tier", cmp.Or(s.Tier, "known after its first start"))
+	row("tier", cmp.Or(s.Tier, "unknown; see 'postern doctor'"))
 	if s.Config != "" {
 		row("tools", cmp.Or(strings.Join(s.Tools, ", "), "only those in the policy"))
 	}

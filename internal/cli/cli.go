@@ -5,7 +5,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -68,49 +67,4 @@ func PrintJSON[T any](w io.Writer, report T) error {
 	}
 	_, err = w.Write(append(termtext.JSON(out), '\n'))
 	return err
-}
-
-// Run executes a command tree and returns the exit status. Whatever goes wrong
-// before a command's RunE starts is a usage error. An error from RunE is
-// status 1 unless it is an [ExitError].
-func Run(root *cobra.Command) int {
-	root.SilenceErrors, root.SilenceUsage = true, true
-	started := false
-	watch(root, &started)
-	cmd, err := root.ExecuteC()
-	if err == nil {
-		return 0
-	}
-	exit, ok := errors.AsType[*ExitError](err)
-	switch {
-	case ok && exit.Err == nil:
-		return exit.Code
-	case !started && !ok, ok && exit.Code == ExitUsage:
-		Notef("%s\nSee '%s --help'.", strings.TrimSpace(err.Error()), cmd.CommandPath())
-		return ExitUsage
-	case ok:
-		Notef("%v", err)
-		return exit.Code
-	}
-	Notef("%v", err)
-	return 1
-}
-
-// watch has each command set *started when it runs, and makes a command that
-// only groups others refuse an unknown one.
-func watch(cmd *cobra.Command, started *bool) {
-	run := cmd.RunE
-	switch {
-	case run != nil:
-		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			*started = true
-			return run(cmd, args)
-		}
-	case cmd.HasParent():
-		cmd.Args = cobra.NoArgs
-		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
-	}
-	for _, sub := range cmd.Commands() {
-		watch(sub, started)
-	}
 }

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/gofrs/flock"
 	"golang.org/x/text/encoding/unicode"
 
@@ -56,11 +55,6 @@ func OpenOrNew(path string) (*File, error) {
 		return &File{Path: path}, nil
 	}
 	return file, err
-}
-
-// Diff shows how text differs from the file's. It is not escaped for a terminal.
-func (f *File) Diff(text []byte) string {
-	return udiff.Unified(f.Path, f.Path, string(f.Text), string(text))
 }
 
 // Save replaces the file with text, atomically and in the file's encoding. Its

@@ -3,6 +3,7 @@ package jsonedit
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -11,6 +12,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/aymanbagabas/go-udiff"
 	"github.com/tailscale/hujson"
 
 	"postern/internal/state"
@@ -124,6 +126,22 @@ func TestSaveKeepsEncodingModeAndLink(t *testing.T) {
 		info, _ := os.Stat(target)
 		if err != nil || string(saved) != after || string(kept) != before || info.Mode() != 0o640 {
 			t.Errorf("%q: saved %q with mode %v, kept %q, %v", before, saved, info.Mode(), kept, err)
+		}
+	}
+}
+
+func TestDiffOfThePartIsThatOfTheWhole(t *testing.T) {
+	var lines []string
+	for i := range 20 {
+		lines = append(lines, fmt.Sprintln("line", i))
+	}
+	file := File{Path: "f", Text: []byte(strings.Join(lines, ""))}
+	for i := range lines {
+		for _, with := range []string{"", "new", "line\n", lines[i], "new\n" + lines[i]} {
+			text := strings.Join(slices.Replace(slices.Clone(lines), i, i+1, with), "")
+			if got, want := file.Diff([]byte(text)), udiff.Unified("f", "f", string(file.Text), text); got != want {
+				t.Errorf("got\n%swant\n%s", got, want)
+			}
 		}
 	}
 }
