@@ -117,7 +117,7 @@ func (t *turn) flush() {
 	}
 	t.toClient, t.toServer, t.gated = emptied(t.toClient), emptied(t.toServer), emptied(t.gated)
 	t.view, t.passed = gate.View{}, lockPass{}
-	t.commit, t.outcomes, t.notes, t.strays = false, nil, nil, nil
+	t.commit, t.outcomes, t.notes, t.strays = false, emptied(t.outcomes), nil, nil
 }
 
 // maxBacklog bounds the bytes that [session.writeLater] holds.

@@ -128,7 +128,7 @@ func (c *Conn) errorFrame(k *call, err error) []byte {
 	if refused && refusal.rpc != nil {
 		return append(wire.Object([]byte(`"jsonrpc":"2.0"`), wire.Member("id", k.ID), wire.Member("error", refusal.rpc)), '\n')
 	}
-	text := fmt.Sprintf("postern: remote server %s: %v", endpoint.Origin(c.url), k.explain(err))
+	text := fmt.Sprintf("Postern: remote server %s: %v", endpoint.Origin(c.url), k.explain(err))
 	if k.Method == wire.MethodCall && k.sent.Load() {
 		text += ". The call may have run, so it was not sent again"
 	}

@@ -59,7 +59,7 @@ func addGatewayFlags(cmd *cobra.Command) *gatewayFlags {
 	flags.IntVar(&f.given.MaxServers, "max-servers", 64, "run at most `N` servers at once")
 	flags.DurationVar(&f.given.Idle, "idle", 10*time.Minute, "stop a server that was not used for `TIME`")
 	flags.Var(&f.minFree, "min-free", "answer 507 when the logs' disk has less than `SIZE` free")
-	flags.DurationVar(&f.given.Grace, "grace", broker.DefaultGrace, "how long calls in flight may take at shutdown")
+	flags.DurationVar(&f.given.Grace, "grace", broker.DefaultGrace, "at shutdown, give calls in flight `TIME` to finish")
 	flags.SortFlags, cmd.Flags().SortFlags = false, false
 	cmd.Flags().AddFlagSet(flags)
 	return f

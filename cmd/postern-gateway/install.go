@@ -16,7 +16,7 @@ import (
 
 func newInstall() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "install [the gateway's flags]",
+		Use:   "install [flags]",
 		Short: "Set the gateway up as a systemd service under its own account",
 		Long: `Install creates the account ` + service.Name + ` and a unit that runs the gateway with the
 flags given here. It refuses a program, policy or config that anyone but root could modify.`,
@@ -25,6 +25,7 @@ flags given here. It refuses a program, policy or config that anyone but root co
 	}
 	flags := addGatewayFlags(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "print the unit and change nothing")
+	asJSON := cli.JSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		self, err := os.Executable()
 		if err == nil {
@@ -41,12 +42,19 @@ flags given here. It refuses a program, policy or config that anyone but root co
 			return err
 		}
 		unit, err := service.Unit(append([]string{self}, args...))
+		if err == nil && !*dryRun {
+			err = install(unit, flags.localIssuer)
+		}
 		switch {
 		case err != nil:
+		case *asJSON:
+			err = cli.PrintJSON(cmd.OutOrStdout(), struct {
+				File    string `json:"file"`
+				Unit    string `json:"unit"`
+				Written bool   `json:"written"`
+			}{service.UnitFile, unit, !*dryRun})
 		case *dryRun:
 			_, err = fmt.Fprint(cmd.OutOrStdout(), unit)
-		default:
-			err = install(unit, flags.localIssuer)
 		}
 		return err
 	}

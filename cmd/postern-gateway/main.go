@@ -10,10 +10,12 @@ import (
 	"postern/internal/cli"
 )
 
-func main() {
+func main() { os.Exit(cli.Run(newRoot())) }
+
+func newRoot() *cobra.Command {
 	root := newServe()
 	root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "postern gateway"}
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.AddCommand(newToken(), newRevoke(), newMonitor(), newInstall())
-	os.Exit(cli.Run(root))
+	return root
 }

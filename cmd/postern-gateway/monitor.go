@@ -33,7 +33,7 @@ With --url it asks a gateway elsewhere, and only reports.`,
 	}
 	url := cmd.Flags().String("url", "", "ask the gateway at `URL`")
 	maxAge := cmd.Flags().Duration("max-age", gateway.DefaultMaxAge, "a heartbeat further than `TIME` from now is silence")
-	watch := cmd.Flags().Bool("watch", false, "keep checking until there is silence")
+	watch := cmd.Flags().BoolP("watch", "w", false, "keep checking until there is silence")
 	asJSON := cli.JSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		dir, err := state.Locate()

@@ -12,28 +12,36 @@ import (
 )
 
 func newRevoke() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "revoke JTI",
 		Short:   "Refuse a token from now on",
 		Long:    "Revoke makes the gateway refuse the token with this jti at once, and cancels its open calls.",
 		Example: "  sudo -u postern-gateway POSTERN_HOME=/var/lib/postern-gateway/state postern gateway revoke 7QK2…",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			if args[0] == "" {
-				return cli.Usagef("the jti is empty")
-			}
-			// Success in the wrong state folder would leave the token working.
-			dir, err := state.Locate()
-			if err == nil && !gateway.HasRun(dir) {
-				err = fmt.Errorf("no gateway uses %s; set POSTERN_HOME to its state folder", dir)
-			}
-			if err == nil {
-				err = auth.Revoke(dir, args[0])
-			}
-			if err == nil {
-				cli.Notef("revoked %s", args[0])
-			}
-			return err
-		},
 	}
+	asJSON := cli.JSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if args[0] == "" {
+			return cli.Usagef("the jti is empty")
+		}
+		// Success in the wrong state folder would leave the token working.
+		dir, err := state.Locate()
+		if err == nil && !gateway.HasRun(dir) {
+			err = fmt.Errorf("no gateway uses %s; set POSTERN_HOME to its state folder", dir)
+		}
+		if err == nil {
+			err = auth.Revoke(dir, args[0])
+		}
+		switch {
+		case err != nil:
+		case *asJSON:
+			err = cli.PrintJSON(cmd.OutOrStdout(), struct {
+				Revoked string `json:"revoked"`
+			}{args[0]})
+		default:
+			cli.Notef("revoked %s", args[0])
+		}
+		return err
+	}
+	return cmd
 }

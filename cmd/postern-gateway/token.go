@@ -28,7 +28,7 @@ state folder, once. A gateway accepts its tokens only with --local-issuer.`,
 	subject := flags.String("subject", "", "`NAME` of the holder, who is a tenant of their own")
 	scopes := flags.StringArray("scope", nil, "a `SCOPE` from the policy")
 	audience := flags.String("audience", cmp.Or(os.Getenv(settings.Variable("audience")), localAudience), "the gateway's `AUD`")
-	lifetime := flags.Duration("ttl", time.Hour, "how long the token lasts, at most 24h")
+	lifetime := flags.Duration("ttl", time.Hour, "the token lasts for `TIME`, at most 24h")
 	asJSON := cli.JSONFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("init", "subject")
 	cmd.MarkFlagsOneRequired("init", "subject")

@@ -10,7 +10,9 @@ import (
 )
 
 func newGateway() *cobra.Command {
-	return helperCommand("gateway", groupServers, "Serve many agents and servers on one authenticated HTTP endpoint", 1)
+	cmd := helperCommand("gateway", groupServers, "Serve many agents and servers on one authenticated HTTP endpoint", 1)
+	cmd.Example = "  postern gateway --local-issuer --policy policy.json --config servers.json"
+	return cmd
 }
 
 func checkGateway() []checkup {

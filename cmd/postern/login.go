@@ -40,6 +40,7 @@ func newLogin() *cobra.Command {
 	flags.Uint16Var(&options.Port, "port", 0, "have the browser return to http://127.0.0.1:`PORT`/callback")
 	noBrowser := flags.Bool("no-browser", false, "only print the page to open")
 	logout := flags.Bool("logout", false, "delete the stored login")
+	asJSON := cli.JSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if (len(args) == 0) == (*url == "") {
 			return cli.Usagef("name one server, by its URL or its name in a client's config")
@@ -52,23 +53,30 @@ func newLogin() *cobra.Command {
 			return err
 		}
 		if *logout {
-			if err := tokens.Forget(); !errors.Is(err, fs.ErrNotExist) {
-				return err
+			if err = tokens.Forget(); errors.Is(err, fs.ErrNotExist) {
+				return fmt.Errorf("there is no login to %s", shown)
 			}
-			return fmt.Errorf("there is no login to %s", shown)
-		}
-		options.Visit = func(page string) {
-			cli.Notef("to log in to %s, open this page:\n%s", shown, page)
-			if !*noBrowser {
-				openBrowser(page)
+		} else {
+			options.Visit = func(page string) {
+				cli.Notef("to log in to %s, open this page:\n%s", shown, page)
+				if !*noBrowser {
+					openBrowser(page)
+				}
 			}
+			ctx, cancel := context.WithTimeout(cmd.Context(), 10*time.Minute)
+			defer cancel()
+			err = tokens.Login(ctx, options)
 		}
-		ctx, cancel := context.WithTimeout(cmd.Context(), 10*time.Minute)
-		defer cancel()
-		if err := tokens.Login(ctx, options); err != nil {
-			return err
+		switch {
+		case err != nil:
+		case *asJSON:
+			err = cli.PrintJSON(cmd.OutOrStdout(), struct {
+				Server   string `json:"server"`
+				LoggedIn bool   `json:"logged_in"`
+			}{shown, !*logout})
+		case !*logout:
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), "Logged in to", termtext.Line(shown))
 		}
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), "Logged in to", termtext.Line(shown))
 		return err
 	}
 	return cmd

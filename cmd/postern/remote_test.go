@@ -77,7 +77,9 @@ func TestLoginReachesARunningServe(t *testing.T) {
 	server.Revoke()
 	s.call("tell", "{}", `"result"`)
 
-	n.says("login", "--logout", server.Resource)
+	if got := n.says("login", "--logout", "--json", server.Resource); !strings.Contains(got, `"logged_in": false`) {
+		t.Errorf("got %s", got)
+	}
 	server.Revoke()
 	s.call("tell", "{}", "postern login")
 	s.finish()

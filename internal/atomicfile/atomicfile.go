@@ -62,8 +62,8 @@ func Remove(path string) error {
 func publish(path string, data []byte, perm fs.FileMode, place func(temp string) error) error {
 	dir := filepath.Dir(path)
 	temp, err := os.CreateTemp(dir, "."+filepath.Base(path)+".*")
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
+	if err != nil { // its own text names a file that the user never heard of
+		return fmt.Errorf("cannot write %s, as no file can be made in its folder: %w", path, errors.Unwrap(err))
 	}
 	defer os.Remove(temp.Name())
 	_, err = temp.Write(data)

@@ -1,0 +1,9 @@
+package main
+
+import (
+	"testing"
+
+	"postern/internal/cli/clitest"
+)
+
+func TestCommandsAgree(t *testing.T) { clitest.Check(t, newRoot, "postern gateway") }
