@@ -68,11 +68,20 @@ func (t *turn) needsListing(in *inbound) bool {
 // its place behind the client's earlier messages.
 func (t *turn) startFetch(cause *inbound) {
 	params := []byte("{}")
-	if cause.Version != "" {
+	switch {
+	case cause.Version == "":
+	case len(cause.Meta) > maxHeld: // too much to repeat for each page
+		params = statelessParams(cause.Version, "{}")
+	default:
 		params = wire.Object(wire.Member("_meta", wire.Set(cause.Meta, "progressToken", nil)))
 	}
 	s, l, first := t.session, t.catalog.resume(nil), t.inquire(&t.server, wire.MethodList, params)
 	s.workers.Go(func() { s.fetch(l, first, params) })
+}
+
+func statelessParams(version, capabilities string) []byte {
+	return wire.Object(wire.Member("_meta", wire.Object(
+		wire.Member(wire.MetaVersion, wire.Quote(version)), wire.Member(wire.MetaCapabilities, []byte(capabilities)))))
 }
 
 // fetch completes a listing, then lets the waiting messages go.

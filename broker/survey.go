@@ -100,9 +100,7 @@ func (s *surveyor) open() (opening wire.Message, params []byte, err error) {
 	if opening.Error == nil {
 		return opening, nil, err
 	}
-	params = wire.Object(wire.Member("_meta", wire.Object(
-		wire.Member(wire.MetaVersion, wire.Quote("2026-07-28")),
-		wire.Member(wire.MetaCapabilities, []byte(surveyCapabilities)))))
+	params = statelessParams("2026-07-28", surveyCapabilities)
 	if discovered, discoverErr := s.call(wire.MethodDiscover, params); discoverErr == nil {
 		return discovered, params, nil
 	}

@@ -2,6 +2,7 @@ package register
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -73,7 +74,12 @@ func parseTOML(text []byte) (*node, syntax, error) {
 	err := toml.Unmarshal(text, new(struct{}))
 	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, column := fault.Position()
-		err = &jsonedit.SyntaxError{Line: line, Column: column, Cause: strings.TrimPrefix(fault.Error(), "toml: ")}
+		rest := text
+		for range line - 1 {
+			_, rest, _ = bytes.Cut(rest, []byte("\n"))
+		}
+		cause := cmp.Or(jsonedit.Pasted(rest[min(max(column-1, 0), len(rest)):]), strings.TrimPrefix(fault.Error(), "toml: "))
+		err = &jsonedit.SyntaxError{Line: line, Column: column, Cause: cause}
 	}
 	return root, s, err
 }

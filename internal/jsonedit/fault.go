@@ -31,6 +31,20 @@ func ErrorAt(text []byte, offset int, cause string) *SyntaxError {
 	return &SyntaxError{breaks + 1, utf8.RuneCount(line) + 1, cause}
 }
 
+// Pasted names the fault that rest starts with, in any syntax, if it is one that
+// comes of copying from a page or of saving in another way. Otherwise it is empty.
+func Pasted(rest []byte) string {
+	switch first, size := utf8.DecodeRune(rest); {
+	case bytes.HasPrefix(rest, []byte("```")):
+		return "a Markdown code fence; remove the lines with ```"
+	case first == 0:
+		return "a zero byte; save the file as UTF-8"
+	case size > 1 && unicode.In(first, unicode.Z, unicode.Cf):
+		return fmt.Sprintf("an invisible character (%U); delete it, or type a plain space", first)
+	}
+	return ""
+}
+
 // explain restates the decoder's error. It never quotes a value, which may be a secret.
 func (p *parser) explain(err error) error {
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
@@ -45,8 +59,8 @@ func (p *parser) explain(err error) error {
 		return ErrorAt(p.text, len(p.text), "the file ends before a quote, bracket or brace is closed")
 	case strings.ContainsRune("'“”„‘’", first):
 		cause = fmt.Sprintf(`JSON needs straight double quotes ("), not %c`, first)
-	case first == 0:
-		cause = "a zero byte; save the file as UTF-8"
+	case Pasted(p.plain[min(at, token):]) != "":
+		cause = Pasted(p.plain[min(at, token):])
 	case unicode.IsLetter(first):
 		cause = "a word without double quotes"
 	case first != '"' || at <= token:
