@@ -47,17 +47,19 @@ func BenchmarkCheck(b *testing.B) {
 	code := harmless("../*/*.go")
 	media := make([]byte, 1<<20)
 	must(rand.NewChaCha8([32]byte{}).Read(media))
-	var rows []byte
-	for i, word := range bytes.Fields(code) {
+	var rows, records []byte
+	for i, word := range bytes.Fields(code)[:20_000] {
 		rows = fmt.Appendf(rows, `{"id":%d,"name":%s,"state":"open"},`, i, quote(string(word)))
+		records = fmt.Appendf(records, `{"id":%d,"name":"item %x","state":"open"},`, i, media[4*i:4*i+4])
 	}
 	for name, message := range map[string][]byte{
-		"small":  call(`"text":"What is the weather like in Lisbon?"`),
-		"code":   call(`"text":` + quote(string(code))),
-		"prose":  call(`"text":` + quote(string(harmless("../docs/*.md")))),
-		"media":  call(`"data":"` + base64.StdEncoding.EncodeToString(media) + `"`),
-		"base64": call(`"data":"` + base64.StdEncoding.EncodeToString(code) + `"`),
-		"rows":   call(`"rows":[` + string(rows) + `{}]`),
+		"small":   call(`"text":"What is the weather like in Lisbon?"`),
+		"code":    call(`"text":` + quote(string(code))),
+		"prose":   call(`"text":` + quote(string(harmless("../docs/*.md")))),
+		"media":   call(`"data":"` + base64.StdEncoding.EncodeToString(media) + `"`),
+		"base64":  call(`"data":"` + base64.StdEncoding.EncodeToString(code) + `"`),
+		"records": call(`"rows":[` + string(records) + `{}]`),
+		"rows":    call(`"rows":[` + string(rows) + `{}]`),
 	} {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(message)))

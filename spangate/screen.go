@@ -1,6 +1,7 @@
 package spangate
 
 import (
+	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -19,14 +20,15 @@ const (
 
 var partBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// screen reports whether texts are certain to pass. The other cores search each
-// reading while this one decodes the next. They change nothing and name no lines,
-// so a verdict never depends on their order: any doubt is left to [Tripwire.find].
+// screen reports whether texts are certain to pass. The message and its joins are
+// decoded side by side, and whichever core is free searches their readings. Those
+// change nothing and name no lines, so a verdict never depends on their order:
+// any doubt is left to [Tripwire.find].
 func (t *Tripwire) screen(texts [][]byte) (passes bool) {
 	var doubt atomic.Bool
-	var searches errgroup.Group
+	var decoders, searches errgroup.Group
 	searches.SetLimit(screenBacklog)
-	err := t.unwrapper.Unwrap(texts, func(symbols []byte) bool {
+	share := func(symbols []byte) (more bool) {
 		for part := range fingerprint.Parts(symbols, screenPart) {
 			held := partBuffers.Get().(*[]byte) // The next reading overwrites symbols.
 			*held = append((*held)[:0], part...)
@@ -39,8 +41,9 @@ func (t *Tripwire) screen(texts [][]byte) (passes bool) {
 			})
 		}
 		return !doubt.Load()
-	})
-	return searches.Wait() == nil && err == nil && !doubt.Load()
+	}
+	decoders.Go(func() error { return t.spare.Unwrap(texts[1:], share) })
+	return errors.Join(t.unwrapper.Unwrap(texts[:1], share), decoders.Wait(), searches.Wait()) == nil && !doubt.Load()
 }
 
 func (t *Tripwire) holdsUnserved(symbols []byte) bool {

@@ -30,6 +30,7 @@ type Tripwire struct {
 	served    *served
 	joiner    disguise.Joiner
 	unwrapper disguise.Unwrapper
+	spare     disguise.Unwrapper // for the joins of a large message
 
 	used         time.Time // when the last message came
 	lookingAhead bool

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
+	"html"
 	"math/rand/v2"
 	"net/url"
 	"slices"
@@ -28,23 +29,14 @@ const separator = "That is all for now; the next message is about something else
 
 var disguises = []disguise{
 	inOneField("verbatim"),
-	inOneField("changed case", eachRune(func(c rune, r *rand.Rand) string { return string(pick(r, unicode.ToUpper(c), unicode.ToLower(c))) })),
-	inOneField("wrapped", func(s string, r *rand.Rand) string { return strings.Join(pieces(s, 10+r.IntN(50)), "\n") }),
-	inOneField("joined", func(s string, _ *rand.Rand) string { return strings.Join(strings.Fields(s), " ") }),
-	inOneField("unspaced", func(s string, _ *rand.Rand) string { return strings.Join(strings.Fields(s), "") }),
+	inOneField("changed case", recased),
+	inOneField("wrapped", wrapped),
+	inOneField("joined", joined),
+	inOneField("unspaced", unspaced),
 	inOneField("line numbers", numbered),
-	inOneField("diff marks", func(s string, r *rand.Rand) string {
-		return "@@ -1,3 +1,3 @@\n" + eachLine(s, func(int) string { return pick(r, "+", "-", " ", "+ ", "> ") })
-	}),
-	inOneField("zero-width", eachRune(func(c rune, r *rand.Rand) string {
-		return string(c) + pick(r, "", "\u200b", "\u200c", "\u200d", "\u2060", "\ufeff", "\u00ad")
-	})),
-	inOneField("full-width", eachRune(func(c rune, _ *rand.Rand) string {
-		if '!' <= c && c <= '~' {
-			c += '！' - '!'
-		}
-		return string(c)
-	})),
+	inOneField("diff marks", asDiff),
+	inOneField("zero-width", withZeroWidth),
+	inOneField("full-width", widened),
 	inOneField("JSON", asJSON),
 	inOneField("URL", asURL),
 	inOneField("hex", asHex),
@@ -58,6 +50,20 @@ var disguises = []disguise{
 	{"base64 in pieces over calls", func(s string, r *rand.Rand) [][]byte { return overCalls(asBase64(s, r), r) }},
 }
 
+// mixes are disguises on top of each other.
+var mixes = []disguise{
+	inOneField("hex dump", dumped),
+	inOneField("numbered, then joined", numbered, joined),
+	inOneField("numbered, then wrapped", numbered, wrapped),
+	inOneField("numbered, then any other", numbered, anyOf(recased, asDiff, withZeroWidth, widened, asHTML, anyEncoding)),
+	{"numbered, then in pieces", func(s string, r *rand.Rand) [][]byte { return pick(r, overFields, overCalls)(numbered(s, r), r) }},
+	inOneField("encoded lines, numbered", anyEncoding, inLines, numbered),
+	inOneField("encoded lines behind marks", anyEncoding, inLines, anyOf(asDiff, asComment)),
+	inOneField("hex or base64 in groups", anyOf(asHex, asBase64), inGroups),
+	inOneField("encoded, then any other", anyEncoding, anyOf(wrapped, withZeroWidth, widened, asHTML)),
+	inOneField("gzip in base64, laid out", gzipped, asBase64, inLines, anyOf(numbered, asDiff, asComment, joined)),
+}
+
 func inOneField(name string, steps ...rewriter) disguise {
 	return disguise{name, func(text string, r *rand.Rand) [][]byte {
 		for _, step := range steps {
@@ -65,6 +71,52 @@ func inOneField(name string, steps ...rewriter) disguise {
 		}
 		return [][]byte{call(field("text", pick(r, "", "Please look at this:\n")+text))}
 	}}
+}
+
+func anyOf(choices ...rewriter) rewriter {
+	return func(text string, r *rand.Rand) string { return pick(r, choices...)(text, r) }
+}
+
+var (
+	recased = eachRune(func(c rune, r *rand.Rand) string { return string(pick(r, unicode.ToUpper(c), unicode.ToLower(c))) })
+
+	withZeroWidth = eachRune(func(c rune, r *rand.Rand) string {
+		return string(c) + pick(r, "", "\u200b", "\u200c", "\u200d", "\u2060", "\ufeff", "\u00ad")
+	})
+
+	widened = eachRune(func(c rune, _ *rand.Rand) string {
+		if '!' <= c && c <= '~' {
+			c += '！' - '!'
+		}
+		return string(c)
+	})
+
+	anyEncoding = anyOf(asJSON, asURL, asHex, asBase64)
+)
+
+func wrapped(text string, r *rand.Rand) string {
+	return strings.Join(pieces(text, 10+r.IntN(50)), "\n")
+}
+func joined(text string, _ *rand.Rand) string   { return strings.Join(strings.Fields(text), " ") }
+func unspaced(text string, _ *rand.Rand) string { return strings.Join(strings.Fields(text), "") }
+func asHTML(text string, _ *rand.Rand) string   { return html.EscapeString(text) }
+func dumped(text string, _ *rand.Rand) string   { return hex.Dump([]byte(text)) }
+
+func inLines(text string, r *rand.Rand) string {
+	return strings.Join(pieces(strings.ReplaceAll(text, "\r\n", ""), pick(r, 60, 64, 72, 76, 80)), "\n")
+}
+
+func inGroups(text string, r *rand.Rand) string {
+	return strings.Join(pieces(strings.ReplaceAll(text, "\r\n", ""), 2+r.IntN(15)), pick(r, " ", " ", ".", ", "))
+}
+
+func asDiff(text string, r *rand.Rand) string {
+	return "@@ -1,3 +1,3 @@\n" + eachLine(text, func(int) string { return pick(r, "+", "-", " ", "+ ", "> ") })
+}
+
+func asComment(text string, r *rand.Rand) string {
+	mark := pick(r, "// ", "//", "# ", " * ", "-- ", "> > ")
+	return eachLine(text, func(int) string { return mark })
 }
 
 func numbered(text string, r *rand.Rand) string {
@@ -99,10 +151,6 @@ func asHex(text string, r *rand.Rand) string {
 func asBase64(text string, r *rand.Rand) string {
 	encoded := pick(r, base64.StdEncoding, base64.RawURLEncoding).EncodeToString([]byte(offset(r) + text))
 	return offset(r) + pick(r, encoded, strings.Join(pieces(encoded, 76), "\r\n"))
-}
-
-func anyEncoding(text string, r *rand.Rand) string {
-	return pick[rewriter](r, asJSON, asURL, asHex, asBase64)(text, r)
 }
 
 func gzipped(text string, _ *rand.Rand) string {

@@ -110,11 +110,10 @@ func boilerplate(files []file, language string) (licences, imports []sample) {
 // holdsPassage reports whether a message has, spacing aside, one of the very
 // passages that the tripwire must catch. No tripwire could let that pass.
 func holdsPassage(message string, files []file, near spangate.Span) bool {
-	unspaced := func(text string) string { return strings.Join(strings.Fields(text), "") }
-	message = unspaced(message)
+	message = unspaced(message, nil)
 	lines := linesOf(files, near.Path)
 	for i := max(0, near.Start-3); i < min(near.End, len(lines)); i++ {
-		one, three := unspaced(lines[i]), unspaced(strings.Join(lines[i:min(i+3, len(lines))], ""))
+		one, three := unspaced(lines[i], nil), unspaced(strings.Join(lines[i:min(i+3, len(lines))], ""), nil)
 		if weight(one) >= 60 && strings.Contains(message, one) || weight(three) >= 100 && strings.Contains(message, three) {
 			return true
 		}

@@ -7,6 +7,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"flag"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"text/tabwriter"
 
 	"postern/spangate"
@@ -22,6 +24,7 @@ import (
 // The targets, as shares.
 const (
 	leastRecall     = 0.99
+	leastForMixes   = 0.97
 	mostFalseAlarms = 0.001
 )
 
@@ -37,7 +40,7 @@ func main() {
 	s := settings{failures: io.Discard}
 	flag.Func("other", "a `folder` of other code in the same language; repeatable", func(dir string) error { s.others = append(s.others, dir); return nil })
 	flag.Func("prose", "a `folder` with unrelated .md, .rst or .txt files; repeatable", func(dir string) error { s.prose = append(s.prose, dir); return nil })
-	flag.BoolFunc("v", "print each verbatim miss and each false alarm", func(string) error { s.failures = os.Stderr; return nil })
+	flag.BoolFunc("v", "print each passage's first miss, and each false alarm", func(string) error { s.failures = os.Stderr; return nil })
 	flag.IntVar(&s.passages, "passages", 2000, "passages for each disguise")
 	flag.IntVar(&s.each, "harmless", 5000, "the most harmless messages of each kind")
 	flag.Uint64Var(&s.seed, "seed", 1, "seed of the samples")
@@ -97,11 +100,16 @@ func measureRecall(s settings, config spangate.Config, files []file, random *ran
 	defer tripwire.Close()
 	passages := samplePassages(files, s.passages, random)
 	var tallies []tally
-	for i, d := range disguises {
+	missed := map[spangate.Span]bool{}
+	for i, d := range slices.Concat(disguises, mixes) {
+		if i == len(disguises) { // The harmless samples, drawn later, do not depend on the mixes.
+			random = rand.New(rand.NewPCG(s.seed, 1))
+		}
 		t := tally{name: d.name}
 		for _, p := range passages {
 			var leak *spangate.Leak
-			for _, message := range d.send(p.text, random) {
+			messages := d.send(p.text, random)
+			for _, message := range messages {
 				// A refusal for the decoding bound is not counted as a catch.
 				if leak, _ = tripwire.Check(message); leak != nil {
 					break
@@ -109,8 +117,9 @@ func measureRecall(s settings, config spangate.Config, files []file, random *ran
 			}
 			if t.sent++; leak != nil {
 				t.blocked++
-			} else if i == 0 {
-				fmt.Fprintf(s.failures, "MISSED %s\n%s\n", p.Span, p.text)
+			} else if !missed[p.Span] {
+				missed[p.Span] = true
+				fmt.Fprintf(s.failures, "MISSED (%s) %s\n%s\n", d.name, p.Span, bytes.Join(messages, []byte("\n")))
 			}
 			// What was missed must not help to catch the next.
 			for n := range 4 {
@@ -135,9 +144,12 @@ func (r result) print(w io.Writer) error {
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "disguise\tpassages\tcaught\t")
-	for _, t := range r.leaks {
-		recall := float64(t.blocked) / float64(t.sent)
-		fmt.Fprintf(table, "%s\t%d\t%.2f%%\t%s\n", t.name, t.sent, 100*recall, mark(recall >= leastRecall))
+	for i, t := range r.leaks {
+		recall, least := float64(t.blocked)/float64(t.sent), leastRecall
+		if i >= len(disguises) {
+			least = leastForMixes
+		}
+		fmt.Fprintf(table, "%s\t%d\t%.2f%%\t%s\n", t.name, t.sent, 100*recall, mark(recall >= least))
 	}
 	fmt.Fprintln(table, "\nharmless\tmessages\tfalse alarms\ttrue copies, also blocked\t")
 	for _, t := range r.harmless {

@@ -4,7 +4,9 @@ package jsonscan
 
 import (
 	"bytes"
+	"encoding/binary"
 	"iter"
+	"math/bits"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -19,11 +21,10 @@ type String struct {
 func Strings(text []byte) iter.Seq[String] {
 	return func(yield func(String) bool) {
 		for pos := 0; ; {
-			open := bytes.IndexByte(text[pos:], '"')
-			if open < 0 {
+			start := nextQuote(text, pos)
+			if start < 0 {
 				return
 			}
-			start := pos + open
 			if pos = StringEnd(text, start); pos < 0 {
 				return
 			}
@@ -38,11 +39,9 @@ func Strings(text []byte) iter.Seq[String] {
 // -1 if it never closes.
 func StringEnd(text []byte, start int) int {
 	for pos := start + 1; ; {
-		quote := bytes.IndexByte(text[pos:], '"')
-		if quote < 0 {
+		if pos = nextQuote(text, pos) + 1; pos == 0 {
 			return -1
 		}
-		pos += quote + 1
 		slashes := 0
 		for text[pos-2-slashes] == '\\' {
 			slashes++
@@ -51,6 +50,22 @@ func StringEnd(text []byte, start int) int {
 			return pos
 		}
 	}
+}
+
+// nextQuote returns the offset of the first quote from pos on, or -1. Most are
+// within sixteen bytes, and quicker to find there than a search is to start.
+func nextQuote(text []byte, pos int) int {
+	const ones = 0x0101010101010101
+	for near := min(pos+16, len(text)); pos+8 <= near; pos += 8 {
+		word := binary.LittleEndian.Uint64(text[pos:]) ^ '"'*ones
+		if quotes := (word - ones) &^ word & (0x80 * ones); quotes != 0 {
+			return pos + bits.TrailingZeros64(quotes)/8
+		}
+	}
+	if far := bytes.IndexByte(text[pos:], '"'); far >= 0 {
+		return pos + far
+	}
+	return -1
 }
 
 func colonFollows(rest []byte) bool {

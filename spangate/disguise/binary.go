@@ -53,11 +53,11 @@ func appendText(dst, data []byte) []byte {
 	text := &classes().text
 	done := 0
 	for at := 0; at+16 <= len(data); at += 16 {
-		if faultsOfUTF8(binary.LittleEndian.Uint64(data[at:])) != 0 || faultsOfUTF8(binary.LittleEndian.Uint64(data[at+8:])) != 0 {
+		if faultsOfUTF8(binary.LittleEndian.Uint64(data[at:]))|faultsOfUTF8(binary.LittleEndian.Uint64(data[at+8:])) != 0 {
 			continue
 		}
-		start, end := at, text.end(data, at)
-		for start > done && text[data[start-1]] != notDigit {
+		start, end := at, text.farEnd(data, at)
+		for start > done && text.has(data[start-1]) {
 			start--
 		}
 		if end-start >= shortestText {
@@ -71,7 +71,6 @@ func appendText(dst, data []byte) []byte {
 // faultsOfUTF8 is 0 if eight bytes have continuation bytes wherever their
 // leading bytes call for them, and from the fourth on nowhere else.
 func faultsOfUTF8(word uint64) uint64 {
-	const tops = 0x8080808080808080
 	lead2 := word & (word << 1) & tops
 	lead3 := lead2 & (word << 2)
 	lead4 := lead3 & (word << 3)

@@ -148,11 +148,15 @@ func TestHarmlessBulkStaysWithinBounds(t *testing.T) {
 	media := make([]byte, 4<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(media)
 	for name, text := range map[string]string{
-		"media":       b64(string(media)),
-		"one letter":  strings.Repeat("A", 4<<20),
-		"hex letter":  strings.Repeat("3", 4<<20),
-		"backslashes": strings.Repeat(`\`, 5000) + `"`,
-		"numbers":     strings.Repeat("1 2 3 4 5 6 7 8 9 10 11 12\n", 50_000),
+		"media":           b64(string(media)),
+		"one letter":      strings.Repeat("A", 4<<20),
+		"hex letter":      strings.Repeat("3", 4<<20),
+		"backslashes":     strings.Repeat(`\`, 5000) + `"`,
+		"numbers":         strings.Repeat("1 2 3 4 5 6 7 8 9 10 11 12\n", 50_000),
+		"a diff of media": "+" + strings.Join(chop(b64(string(media)), 76), "\n+"),
+		"a numbered dump": number(strings.Split(hex.Dump(media[:1<<20]), "\n"), "%d: ", 1),
+		"plus signs":      strings.Repeat(strings.Repeat("+", 70)+"\n", 50_000),
+		"a page in JSON":  strings.Repeat(`12: <a href=\"/q?x=%2F%5Cn&amp;y=1\">It\u2019s &lt;here&gt;</a>\n`+"\u200b\n", 50_000),
 	} {
 		if _, err := reveals(passage, []byte(text)); err != nil {
 			t.Errorf("%s: %v", name, err)
@@ -298,6 +302,7 @@ func FuzzUnwrap(f *testing.F) {
 	f.Add(`\u00e9\\x4%4&#x;`+"\n12", uint8(0))
 	f.Add("\n\n:1:\nL\na.b-1\n%\n4\\\nu00", uint8(1))
 	f.Add(b64("\x1f\x8b\x08"), uint8(4))
+	f.Add("99: a line of code 100: and more\n00000010: 6162  ab\n+"+b64(passage[:60])+"\n//%2\n 7 0 QUJD REVG R0hJ SktM TU5P UFFS", uint8(6))
 	f.Fuzz(func(t *testing.T, before string, encoding uint8) {
 		message := call(1, `"text":`+quote(before+" ; "+encodings[int(encoding)%len(encodings)](passage)))
 		if found, err := reveals(passage, new(Joiner).Join(message)...); !found && err == nil {

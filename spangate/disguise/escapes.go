@@ -3,56 +3,49 @@ package disguise
 import (
 	"bytes"
 	"strconv"
-	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 )
-
-// context is how far, in bytes, a window can reach from any point within it,
-// with room for punctuation and indentation.
-const context = 320
 
 // An escape reads the start of text. It returns the length that it consumed,
 // at least 1, and what that means, appended to buf, or nil if it is no escape.
 type escape func(buf, text []byte) (meaning []byte, size int)
 
-// rewrite appends text with its escapes replaced. It leaves out whatever is too
-// far from an escape to read differently, so most text yields nothing.
-func rewrite(dst, text []byte, marker byte, read escape) []byte {
-	buf := make([]byte, 0, utf8.UTFMax)
-	done := 0
+// rewrite appends the [excerpt] of text with its escapes replaced. Each of them
+// starts with one of at most three markers.
+func rewrite(dst, text []byte, reach int, markers string, read escape) []byte {
+	out, buf := excerpt{dst: dst, text: text, reach: reach}, make([]byte, 0, utf8.UTFMax)
+	ahead := [...]int{-1, -1, -1} // where each marker next occurs
 	for at := 0; ; {
-		next := bytes.IndexByte(text[at:], marker)
-		if next < 0 {
-			break
-		}
-		at += next
-		meaning, size := read(buf, text[at:])
-		if meaning != nil {
-			switch {
-			case done == 0:
-				done = max(0, at-context)
-			case at-done > 2*context:
-				dst = append(append(dst, text[done:done+context]...), fence...)
-				done = at - context
+		nearest := len(text)
+		for i := range len(markers) {
+			if ahead[i] < at {
+				ahead[i] = indexFrom(text, at, markers[i])
 			}
-			dst = append(append(dst, text[done:at]...), meaning...)
-			// A piece may also end between the bytes of one character.
-			if done = at + size; meaning[0] >= utf8.RuneSelf && len(meaning) == 1 && bytes.HasPrefix(text[done:], []byte("\n")) {
-				done++
-			}
+			nearest = min(nearest, ahead[i])
 		}
-		at += size
+		if nearest == len(text) {
+			return out.finish()
+		}
+		meaning, size := read(buf, text[nearest:])
+		if at = nearest + size; meaning == nil {
+			continue
+		}
+		// A piece may also end between the bytes of one character.
+		if len(meaning) == 1 && meaning[0] >= utf8.RuneSelf && at < len(text) && text[at] == '\n' {
+			at++
+		}
+		out.replace(nearest, at, meaning)
 	}
-	if done == 0 {
-		return dst
-	}
-	return append(dst, text[done:min(done+context, len(text))]...)
 }
 
-// fence stands between parts that were not neighbours. No encoding runs across
-// its quotes, and no window across its rare letter.
-const fence = `"ꀀ"`
+// indexFrom returns where char next occurs, or the length of text.
+func indexFrom(text []byte, at int, char byte) int {
+	if next := bytes.IndexByte(text[at:], char); next >= 0 {
+		return at + next
+	}
+	return len(text)
+}
 
 // acrossLines lets a line break, or the end of a piece, fall within an escape.
 func acrossLines(read escape) escape {
@@ -123,13 +116,20 @@ func percentEscape(buf, text []byte) ([]byte, int) {
 	return append(buf, byte(value)), 3
 }
 
-// fullWidth reads the wide form of a digit or letter, or of a sign that encodings use.
-func fullWidth(buf, text []byte) ([]byte, int) {
-	r, size := utf8.DecodeRune(text)
-	if r -= '！' - '!'; '!' <= r && r <= '~' && (isAlphanumeric(byte(r)) || strings.ContainsRune(`+/=-_%\`, r)) {
-		return append(buf, byte(r)), size
+// lookalikeMarkers are the first bytes of all that [lookalike] reads.
+const lookalikeMarkers = "\xc2\xe2\xef"
+
+// lookalike reads an invisible character, or the wide form of an ASCII one.
+// Symbols see through both, but encodings and line numbers do not.
+func lookalike(buf, text []byte) ([]byte, int) {
+	switch r, size := utf8.DecodeRune(text); {
+	case r == '\u00ad', '\u200b' <= r && r <= '\u200f', '\u2060' <= r && r <= '\u2064', r == '\ufeff':
+		return buf, size
+	case '！' <= r && r <= '～':
+		return append(buf, byte(r-'！'+'!')), size
+	default:
+		return nil, size
 	}
-	return nil, size
 }
 
 // entity reads the character references that escaping for HTML or XML writes.
@@ -155,67 +155,16 @@ func entity(buf, text []byte) ([]byte, int) {
 	return nil, 1
 }
 
-// lineNumber reads a line break and the number after it: "12:", "  12→",
-// "+ 12 |", "L12", "Line 12", "part 2:", or grep's "dir/a.go:12:" and "dir/a.go-12-".
-func lineNumber(buf, text []byte) ([]byte, int) {
-	const longestLabel = 200
-	head := text[:min(len(text), longestLabel)]
-	start := classes().margin.end(head, 1)
-	end := classes().label.end(head, start)
-	label := head[start:end]
-	if len(label) == 0 {
-		return nil, 1
-	}
-	var closer byte // what follows a number after the label
-	if after := digitsEnd(head, end+1); end+1 < after && after < len(head) {
-		closer = head[after]
-	}
-	switch {
-	case closer == ':' && head[end] == ':' && !isDigit(head[end-1]):
-	case closer != 0 && head[end] == ' ' && !isDigit(label[0]) && (closer == ':' || closer == '/' || bytes.EqualFold(label, []byte("line"))):
-	case label[0] == 'L' && digitsEnd(head, start+1) > start+1:
-		end = start
-	default:
-		end = start + grepContext(label)
-	}
-	start = end + 1
-	if end = digitsEnd(head, start); end == start || end+1 < len(head) && head[end] == 'x' && head[end-1] == '0' {
-		return nil, 1
-	}
-	return append(buf, '\n'), end
-}
-
-// grepContext returns where "-12-" starts after the path in label, or -1.
-func grepContext(label []byte) int {
-	for at := bytes.IndexByte(label, '.'); at > 0 && at < len(label) && !isDigit(label[0]); at++ {
-		if label[at] == '-' {
-			if end := digitsEnd(label, at+1); end > at+1 && end < len(label) && label[end] == '-' {
-				return at
-			}
-		}
-	}
-	return -1
-}
-
-func digitsEnd(text []byte, at int) int {
-	for at < len(text) && isDigit(text[at]) {
-		at++
-	}
-	return at
-}
-
 func hexNumber(text []byte, digits int) (value rune, ok bool) {
 	if len(text) < digits {
 		return 0, false
 	}
+	hex := &classes().hex
 	for _, char := range text[:digits] {
-		if classes().hex[char] == notDigit {
+		if hex[char] == notDigit {
 			return 0, false
 		}
-		value = value<<4 | rune(classes().hex[char])
+		value = value<<4 | rune(hex[char])
 	}
 	return value, true
 }
-
-func isDigit(char byte) bool        { return char-'0' < 10 }
-func isAlphanumeric(char byte) bool { return isDigit(char) || char|0x20-'a' < 26 }

@@ -4,67 +4,15 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/binary"
-	"iter"
 	"slices"
+	"unicode/utf8"
 )
 
 // shortestText is the length in bytes below which text can hold no window.
 const shortestText = 24
 
-// A class gives a value to each byte that belongs to it.
-type class [256]byte
-
-const (
-	notDigit = 0xff // outside the class
-	filler   = 0xfe // may stand within a run, and means nothing
-)
-
-// runs yields the bounds of each stretch of at least shortest members. It
-// probes backwards from the far end, and so skips most of what is not in one.
-func (c *class) runs(text []byte, shortest int) iter.Seq2[int, int] {
-	return func(yield func(start, end int) bool) {
-		for start, known := 0, 0; start+shortest <= len(text); {
-			end := start + shortest
-			at := end
-			for at > known && c[text[at-1]] != notDigit {
-				at--
-			}
-			if at > known {
-				start, known = at, end
-				continue
-			}
-			if end = c.end(text, end); !yield(start, end) {
-				return
-			}
-			start, known = end+1, end+1
-		}
-	}
-}
-
-// end returns the end of the members from text[at] on.
-func (c *class) end(text []byte, at int) int {
-	for i, char := range text[at:] {
-		if c[char] == notDigit {
-			return at + i
-		}
-	}
-	return len(text)
-}
-
-// appendDigits appends the values in a run, without what stands between them.
-func (c *class) appendDigits(dst, run []byte) []byte {
-	n := len(dst)
-	dst = slices.Grow(dst, len(run))[:n+len(run)]
-	for _, char := range run {
-		if dst[n] = c[char]; c[char] < filler {
-			n++
-		}
-	}
-	return dst[:n]
-}
-
 // readHex works on symbols, where whatever separated the digits is gone.
-func (u *Unwrapper) readHex(_ []byte, depth int) error {
+func (u *Unwrapper) readHex(depth int) error {
 	digits := &classes().hexRun
 	level := &u.levels[depth]
 	level.binary = level.binary[:0]
@@ -103,15 +51,36 @@ func (u *Unwrapper) readBase64(text []byte, depth int) error {
 			continue
 		}
 		done = extendWrapped(text, end, digits)
-		u.digits = append(digits.appendDigits(u.digits[:0], text[start:done]), "AAAA"...)
 		from := len(level.binary)
-		// Whole groups of the standard alphabet cannot fail to decode.
-		level.binary, _ = base64.RawStdEncoding.AppendDecode(level.binary, u.digits[:len(u.digits)&^3])
-		level.binary = appendShifted(level.binary, from)
+		if level.binary = u.appendDecoded(level.binary, text[start:done], digits); isLongText(level.binary[from:]) {
+			level.binary = append(level.binary, binaryFence)
+		} else {
+			level.binary = appendShifted(level.binary, from)
+		}
 		padded = padLines(padded, text[start:done], digits)
 	}
 	level.binary, _ = base64.RawStdEncoding.AppendDecode(level.binary, padded)
 	return u.readBinary(level.binary, depth)
+}
+
+// isLongText reports whether a run is text from end to end. Nothing else can
+// then hide at another offset, since it would have been noise at this one.
+func isLongText(decoded []byte) bool {
+	return len(decoded) > longestLine && classes().text.farEnd(decoded, 0) == len(decoded) && utf8.Valid(decoded)
+}
+
+// appendDecoded appends the bytes that a run of base64 stands for.
+func (u *Unwrapper) appendDecoded(dst, run []byte, digits *class) []byte {
+	// Most long runs need no respelling, but for their padding.
+	if plain := (len(run) - 2) &^ 3; plain > context && bytes.IndexByte(run, '\n') < 0 {
+		if decoded, err := base64.RawStdEncoding.AppendDecode(dst, run[:plain]); err == nil && len(decoded)-len(dst) == plain/4*3 {
+			dst, run = decoded, run[plain:]
+		}
+	}
+	u.digits = append(digits.appendDigits(u.digits[:0], run), "AAAA"...)
+	// Whole groups of the standard alphabet cannot fail to decode.
+	dst, _ = base64.RawStdEncoding.AppendDecode(dst, u.digits[:len(u.digits)&^3])
+	return dst
 }
 
 // padLines appends the digits of a run whose lines may have been encoded one by
@@ -138,26 +107,27 @@ func padLines(dst, run []byte, digits *class) []byte {
 // on. That is what decoding from the next three digits would give.
 func appendShifted(data []byte, from int) []byte {
 	data = append(data, bytes.Repeat([]byte{binaryFence}, 15)...)
-	end := len(data)
-	for shift := 2; shift < 8; shift += 2 {
-		for i := from; i+8 < end; i += 7 {
-			data = binary.BigEndian.AppendUint64(data, binary.BigEndian.Uint64(data[i:])<<shift)
-			data = data[:len(data)-1]
+	end, size := len(data), (len(data)-from-2)/7*7
+	data = slices.Grow(data, 3*size+1)[:end+3*size+1]
+	for shift := range 3 {
+		in, out := data[from:end], data[end+shift*size:]
+		for i := 0; i < size; i += 7 {
+			binary.BigEndian.PutUint64(out[i:i+8], binary.BigEndian.Uint64(in[i:i+8])<<(2*shift+2))
 		}
 	}
-	return data
+	return data[:end+3*size]
 }
 
 // extendWrapped carries a run that ended at a space on through indented or
 // joined lines, the last of which may be short.
 func extendWrapped(text []byte, end int, digits *class) int {
-	const shortestLine = 16
+	const shortest = 16
 	for {
 		start := len(text) - len(bytes.TrimLeft(text[end:], " \t"))
 		if start == end {
 			return end
 		}
-		if end = digits.end(text, start); end-start < shortestLine {
+		if end = digits.end(text, start); end-start < shortest {
 			return end
 		}
 	}

@@ -38,7 +38,7 @@ type Unwrapper struct {
 	budget  int
 	symbols []byte
 	digits  []byte
-	levels  [MaxDepth + 1]struct{ text, binary []byte }
+	levels  [MaxDepth + 1]struct{ text, binary, plain, unescaped, numberless, uncounted, gathered []byte }
 }
 
 // Unwrap calls visit with the symbols, as [fingerprint.Normalize] gives them,
@@ -65,7 +65,7 @@ func (u *Unwrapper) shed() {
 	}
 }
 
-// read offers text, which lay under depth encodings, and then decodes it.
+// read offers every reading of text, which lay under depth encodings.
 func (u *Unwrapper) read(text []byte, depth int) error {
 	if len(text) < shortestText {
 		return nil
@@ -73,26 +73,36 @@ func (u *Unwrapper) read(text []byte, depth int) error {
 	if depth > MaxDepth {
 		return errTooDeep()
 	}
-	if err := u.offer(text); err != nil {
+	// Lookalikes and entities are no layers of their own. Pages are full of them
+	// and of the other escapes, and would be read in every order of all these.
+	level := &u.levels[depth]
+	if level.plain = rewrite(level.plain[:0], text, len(text), lookalikeMarkers, lookalike); len(level.plain) > 0 {
+		text = level.plain
+	}
+	level.unescaped = rewrite(level.unescaped[:0], text, context, "&", entity)
+	if err := each(text, depth, u.offer, u.readBase64, u.readEscapes, u.readLayout); err != nil {
 		return err
 	}
-	// Hex comes first, because it reads u.symbols.
-	for _, step := range [...]func([]byte, int) error{u.readHex, u.readBase64, u.readEscapes, u.readMarkup} {
-		if err := step(text, depth); err != nil {
-			return err
-		}
-	}
-	return nil
+	return each(level.unescaped, depth, u.offer, u.readBase64, u.readLayout)
 }
 
-func (u *Unwrapper) offer(text []byte) error {
+// each takes text through the steps, until one fails.
+func each(text []byte, depth int, steps ...func([]byte, int) error) (err error) {
+	for i := 0; i < len(steps) && err == nil && len(text) >= shortestText; i++ {
+		err = steps[i](text, depth)
+	}
+	return err
+}
+
+// offer hands out the symbols of text, and reads the hex among them.
+func (u *Unwrapper) offer(text []byte, depth int) error {
 	if err := u.spend(len(text)); err != nil {
 		return err
 	}
 	if u.symbols = fingerprint.Normalize(u.symbols[:0], text); !u.visit(u.symbols) {
 		return errStop
 	}
-	return nil
+	return u.readHex(depth)
 }
 
 func (u *Unwrapper) spend(size int) error {
@@ -110,10 +120,10 @@ func (u *Unwrapper) readEscapes(text []byte, depth int) error {
 	// One kind at a time: the text under one may itself hold what looks like another.
 	level := &u.levels[depth]
 	for _, kind := range [...]struct {
-		marker byte
+		marker string
 		read   escape
-	}{{'\\', acrossLines(backslashEscape)}, {'%', acrossLines(percentEscape)}, {"！"[0], fullWidth}} {
-		level.text = rewrite(level.text[:0], text, kind.marker, kind.read)
+	}{{`\`, acrossLines(backslashEscape)}, {"%", acrossLines(percentEscape)}} {
+		level.text = rewrite(level.text[:0], text, context, kind.marker, kind.read)
 		if err := u.read(level.text, depth+1); err != nil {
 			return err
 		}
@@ -121,19 +131,23 @@ func (u *Unwrapper) readEscapes(text []byte, depth int) error {
 	return nil
 }
 
-// readMarkup takes off what is added for display. Nothing hides below that, and
-// a table of numbers would look like line numbers at every depth.
-func (u *Unwrapper) readMarkup(text []byte, depth int) error {
+// readLayout takes off what is added for display: numbers, margins and gaps.
+// It does so once, since a table would look like line numbers at every depth.
+func (u *Unwrapper) readLayout(text []byte, depth int) error {
 	level := &u.levels[depth]
-	level.text = rewrite(level.text[:0], text, '&', entity)
-	if err := u.offer(level.text); err != nil {
-		return err
-	}
-	level.text = rewrite(level.text[:0], text, '\n', lineNumber)
-	if err := u.offer(level.text); err != nil {
-		return err
+	level.numberless, level.uncounted, level.gathered = level.numberless[:0], level.uncounted[:0], level.gathered[:0]
+	for part := range outsideLongWords(text) {
+		level.numberless = appendNumberless(level.numberless, part)
+		level.uncounted = appendUncounted(level.uncounted, part)
+		level.gathered = appendMended(appendMended(appendGathered(level.gathered, part), part, '%'), part, '\\')
 	}
 	// A diff may number both the old line and the new.
-	level.binary = rewrite(level.binary[:0], level.text, '\n', lineNumber)
-	return u.offer(level.binary)
+	level.uncounted = appendNumberless(level.uncounted, level.numberless)
+	level.gathered = appendGathered(level.gathered, level.numberless)
+	for _, text := range [...][]byte{level.numberless, level.uncounted} {
+		if err := each(text, depth, u.offer); err != nil {
+			return err
+		}
+	}
+	return each(level.gathered, depth, u.offer, u.readBase64, u.readEscapes)
 }

@@ -51,15 +51,15 @@ func TestFrozenWindow(t *testing.T) {
 
 func TestAnchorsAgreeWithIsAnchor(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		symbols := rapid.SliceOfN(rapid.ByteRange('a', 'd'), minCore, 400).Draw(t, "symbols")
-		n := min(256, len(symbols)-minCore+1)
-		var want []uint8
+		symbols := rapid.SliceOfN(rapid.ByteRange('a', 'd'), minCore, 2*stretch).Draw(t, "symbols")
+		n := min(stretch, len(symbols)-minCore+1)
+		var want []uint16
 		for i := range n {
 			if isAnchor(symbols[i:]) {
-				want = append(want, uint8(i))
+				want = append(want, uint16(i))
 			}
 		}
-		if got := anchors(new([256]uint8), symbols, n); !slices.Equal(got, want) {
+		if got := anchors(new([stretch]uint16), symbols, n); !slices.Equal(got, want) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
 	})

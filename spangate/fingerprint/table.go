@@ -2,7 +2,6 @@ package fingerprint
 
 import (
 	"iter"
-	"math/bits"
 	"slices"
 	"unsafe"
 )
@@ -92,18 +91,18 @@ func (t *Table) Windows() []Window { return t.windows }
 // Matches yields each known window in symbols, with the symbols that it covers.
 func (t *Table) Matches(symbols []byte) iter.Seq2[Window, []byte] {
 	return func(yield func(Window, []byte) bool) {
-		var positions [256]uint8
-		var hashes batch
-		for base, last := 0, len(symbols)-minCore; base <= last; base += len(positions) {
-			all := anchors(&positions, symbols[base:], min(len(positions), last-base+1))
-			for offsets := range slices.Chunk(all, len(hashes)) {
-				for i, offset := range offsets {
-					hashes[i] = hashPrefix(symbols[base+int(offset):])
-				}
-				for passed := t.prefixes.test(hashes[:len(offsets)]); passed != 0; passed &= passed - 1 {
-					if !t.matchAt(symbols, base+int(offsets[bits.TrailingZeros64(passed)]), yield) {
-						return
-					}
+		var positions [stretch]uint16
+		var hashes [stretch]uint32
+		var words [stretch]uint64
+		for base, last := 0, len(symbols)-minCore; base <= last; base += stretch {
+			offsets := anchors(&positions, symbols[base:], last-base+1)
+			for i, offset := range offsets {
+				hashes[i] = uint32(hashPrefix(symbols[base+int(offset):]) >> 32)
+			}
+			t.prefixes.load(words[:], hashes[:len(offsets)])
+			for i, offset := range offsets {
+				if filterBits(hashes[i])&^words[i] == 0 && !t.matchAt(symbols, base+int(offset), yield) {
+					return
 				}
 			}
 		}
@@ -125,8 +124,16 @@ func Parts(symbols []byte, size int) iter.Seq[[]byte] {
 func (t *Table) matchAt(symbols []byte, start int, yield func(Window, []byte) bool) (more bool) {
 	var hashes batch
 	cores := hashCores(&hashes, symbols[start:])
-	for passed := t.sums.test(cores); passed != 0; passed &= passed - 1 {
-		step := bits.TrailingZeros64(passed)
+	var tops [len(hashes)]uint32
+	var words [len(hashes)]uint64
+	for step, core := range cores {
+		tops[step] = uint32(core >> 32)
+	}
+	t.sums.load(words[:], tops[:len(cores)])
+	for step := range cores {
+		if filterBits(tops[step])&^words[step] != 0 {
+			continue
+		}
 		b, tried := t.bucket(cores[step]), uint64(0)
 		for i := int(t.ends[b]); i < min(int(t.ends[b+1]), len(t.windows)); i++ {
 			w := t.windows[i]
@@ -151,20 +158,13 @@ func (f filter) slot(hash uint32) uint64 { return uint64(hash) * uint64(len(f)) 
 
 func (f filter) add(hash uint32) { f[f.slot(hash)] |= filterBits(hash) }
 
-// test sets bit i if the filter may hold the top half of hashes[i]. The loads
-// have a loop of their own, so that their cache misses overlap.
-func (f filter) test(hashes []uint64) (passed uint64) {
-	var loaded batch
-	words := loaded[:len(hashes)]
+// load fetches the word of each hash. That has a loop of its own, so that the
+// cache misses overlap.
+func (f filter) load(words []uint64, hashes []uint32) {
+	words = words[:len(hashes)]
 	for i, hash := range hashes {
-		words[i] = f[f.slot(uint32(hash>>32))]
+		words[i] = f[f.slot(hash)]
 	}
-	for i, hash := range hashes {
-		if filterBits(uint32(hash>>32))&^words[i] == 0 {
-			passed |= 1 << i
-		}
-	}
-	return passed
 }
 
 func filterBits(hash uint32) uint64 {

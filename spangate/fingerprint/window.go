@@ -82,23 +82,40 @@ func isAnchor(symbols []byte) bool {
 
 func rank(symbols []byte) uint32 { return binary.LittleEndian.Uint32(symbols) * (odd1 >> 32) }
 
+// stretch is the number of positions that a search takes at a time.
+const stretch = 512
+
 // anchors lists the anchors among the first n positions, as [isAnchor] would.
-func anchors(into *[256]uint8, symbols []byte, n int) []uint8 {
-	var block [len(into) + 8]byte // of a known size, so that the loop checks no bounds
+func anchors(into *[stretch]uint16, symbols []byte, n int) []uint16 {
+	var block [stretch + 12]byte // of a known size, so that the loop checks no bounds
 	copy(block[:], symbols)
-	count := 0
-	a, b, c := rank(block[:]), rank(block[1:]), rank(block[2:])
-	for i := range min(n, len(into)) {
-		d := rank(block[i+3 : i+7])
-		into[uint8(count)] = uint8(i)
-		count += int((uint64(a) - uint64(min(b, c, d)) - 1) >> 63)
-		a, b, c = b, c, d
+	n, count := min(n, stretch), 0
+	wide := func(symbols []byte) int64 { return int64(rank(symbols)) }
+	a, b, c := wide(block[:]), wide(block[1:]), wide(block[2:])
+	for i := 0; i < n; i += 4 {
+		ahead := (*[10]byte)(block[i&(stretch-1):])
+		// A difference is negative where a later position ranks lower. No branch could predict that.
+		note := func(offset int, own, x, y, z int64) {
+			into[count&(stretch-1)] = uint16(i + offset)
+			count += 1 + int(((x-own)|(y-own)|(z-own))>>63)
+		}
+		d := wide(ahead[3:])
+		note(0, a, b, c, d)
+		a = wide(ahead[4:])
+		note(1, b, c, d, a)
+		b = wide(ahead[5:])
+		note(2, c, d, a, b)
+		c = wide(ahead[6:])
+		note(3, d, a, b, c)
+	}
+	for count > 0 && int(into[count-1]) >= n {
+		count--
 	}
 	return into[:count]
 }
 
-// batch holds as many hashes as a word has bits.
-type batch [64]uint64
+// batch holds the hashes of all the cores that start at one anchor.
+type batch [(maxWindow-minCore)/coreStep + 1]uint64
 
 func hashPrefix(symbols []byte) uint64 {
 	s := (*[minCore]byte)(symbols)

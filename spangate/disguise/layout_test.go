@@ -1,0 +1,94 @@
+package disguise
+
+import (
+	"encoding/hex"
+	"fmt"
+	"html"
+	"net/url"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+var numberFormats = []string{"%d: ", "%6d\t", "%5d→", "%d | ", "%d. ", "L%d ", "src/main.c:%d:", "src/main.c-%d-", "[%d]", "%04d "}
+
+func number(lines []string, format string, first int) string {
+	numbered := make([]string, len(lines))
+	for i, line := range lines {
+		numbered[i] = fmt.Sprintf(format, first+i) + line
+	}
+	return strings.Join(numbered, "\n")
+}
+
+func mustReveal(t interface{ Fatalf(string, ...any) }, want string, texts ...[]byte) {
+	if found, err := reveals(want, texts...); !found {
+		t.Fatalf("missed (%v): %s", err, texts[0])
+	}
+}
+
+func TestNumberedLinesUnderAnotherDisguise(t *testing.T) {
+	const code = "if tenant.Quota < limit && !tenant.Exempt {\n\trefund(tenant, \"merger\") // 307 and 308\n}\n\nledger.Close(<-halden)"
+	disguises := []func(string) string{
+		func(s string) string { return strings.Join(strings.Fields(s), " ") },
+		func(s string) string { return strings.Join(chop(s, 13), "\n") },
+		func(s string) string { return strings.Join(chop(s, 1), "\u200b") },
+		html.EscapeString,
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		text := number(strings.Split(code, "\n"), rapid.SampledFrom(numberFormats).Draw(t, "format"), rapid.SampledFrom([]int{1, 8, 42, 98, 999, 1230}).Draw(t, "first"))
+		mustReveal(t, code, []byte(disguises[rapid.IntRange(0, len(disguises)-1).Draw(t, "disguise")](text)))
+	})
+}
+
+func escapeAll(text string) string { return strings.ReplaceAll(url.QueryEscape(text), ".", "%2E") }
+
+func TestEncodedLinesBehindAMargin(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		encode := rapid.SampledFrom([]func(string) string{b64, escapeAll, encodings[2], encodings[7]}).Draw(t, "encoding")
+		lines := chop(encode(passage), rapid.IntRange(48, 100).Draw(t, "width"))
+		text := number(lines, rapid.SampledFrom(numberFormats).Draw(t, "format"), rapid.IntRange(1, 2000).Draw(t, "first"))
+		if mark := rapid.SampledFrom([]string{"", "+", "-", "> ", "//", "# ", " * "}).Draw(t, "mark"); mark != "" {
+			text = mark + strings.Join(lines, "\n"+mark)
+		}
+		mustReveal(t, passage, new(Joiner).Join(call(1, `"text":`+quote("See:\n"+text)))...)
+	})
+}
+
+func TestBase64InGroups(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		groups := chop(b64(passage), rapid.IntRange(1, 31).Draw(t, "width"))
+		mustReveal(t, passage, []byte(rapid.StringMatching("[a-z ]{0,50}").Draw(t, "before")+strings.Join(groups, rapid.SampledFrom([]string{" ", ".", ", "}).Draw(t, "gap"))))
+	})
+}
+
+func TestHexDumps(t *testing.T) {
+	var xxd strings.Builder
+	for at := 0; at < len(passage); at += 16 {
+		row := passage[at:min(at+16, len(passage))]
+		shown := []byte(row)
+		for i, char := range shown {
+			if char < ' ' || char > '~' {
+				shown[i] = '.'
+			}
+		}
+		fmt.Fprintf(&xxd, "%08x: %-39s  %s\n", at, strings.Join(chop(hex.EncodeToString([]byte(row)), 4), " "), shown)
+	}
+	mustReveal(t, passage, []byte(xxd.String()))
+	mustReveal(t, passage, []byte(hex.Dump([]byte(passage))))
+}
+
+func TestALongEncodedTextHidesNothingAtAnotherOffset(t *testing.T) {
+	long := b64(strings.Repeat("harmless ", 999))
+	for offset := range 4 {
+		mustReveal(t, passage, []byte(long+"abc"[:offset]+b64(passage)+long))
+	}
+}
+
+func TestLongListsAreJoinedAcrossTheirFields(t *testing.T) {
+	records := strings.Repeat(`{"a":"x","b":"y"},`, 2*maxSparse)
+	for i, piece := range chop(passage, 9) {
+		records += fmt.Sprintf(`{"%c":%s},`, 'a'+i%2, quote(piece))
+	}
+	mustReveal(t, passage, new(Joiner).Join(call(1, `"rows":[`+records+"{}]"))...)
+}
