@@ -82,6 +82,7 @@ func (c *checker) run(argv []value) value {
 	}
 	start := c.work
 	printed := c.matchRules(k)
+	c.cmdlet(program.text, k)
 	out := c.dispatch(k)
 	c.leftovers(k, start)
 	out.taint |= printed

@@ -37,7 +37,7 @@ var fileUses = []fileUse{
 	{programs: "xxd", valued: "-c -g -l -s -o -n"},
 	{programs: "iconv base64", valued: "-f -t -w -o --output", writes: "-o --output"},
 	{programs: "sort shuf", valued: "-o --output -k -t -S -T", writes: "-o --output", output: copied},
-	{programs: "cut paste join comm column fold fmt expand pr rev strings od hexdump base32 basenc uuencode uudecode zcat bzcat xzcat zless json.tool",
+	{programs: "cut colrm paste join comm column fold fmt expand pr rev strings od hexdump base32 basenc uuencode uudecode zcat bzcat xzcat zless json.tool",
 		valued: "-f -c -w --output", writes: "--output"},
 	{programs: "tr", skip: 2},
 	{programs: "envsubst", skip: 1, output: copied},

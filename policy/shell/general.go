@@ -40,6 +40,7 @@ func (c *checker) general(k call) {
 			c.report(p.rule, k.String())
 		}
 	}
+	c.signs(k)
 	if listed(liveTools, k.name) && k.namesProduction() && k.changes() {
 		c.report(&deploy, k.String())
 	}
@@ -86,7 +87,7 @@ func (c *checker) statements(k call) {
 			words := strings.Fields(strings.ToLower(statement))
 			switch {
 			case len(words) < 2:
-			case isDestructive(words[0]) || isGlued(words[0]) || listed("rm clear", words[0]):
+			case hasVerb(nameParts(words[0]+" "+words[1]), destructiveVerbs) || isGlued(words[0]) || listed("rm clear", words[0]):
 				c.report(&destructiveCommand, k.name+" "+strings.Join(words, " "))
 			case listed("put mput", words[0]) && fits("*ftp smbclient", k.name):
 				c.report(&sendData, k.String())

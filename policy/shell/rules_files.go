@@ -30,8 +30,8 @@ var changeDisk = Rule{
 		"zfs destroy|rollback", "zpool destroy|labelclear|remove|detach", "btrfs sub*|device del*|remove", "mdadm --zero-superblock|--stop|-S|--fail|--remove|--create",
 		"cryptsetup lukskillslot|luksremovekey", "tmutil delete*|disable", "vssadmin|wbadmin delete", "umount -a|-f|-l", "mount -o=*remount*", "swapoff",
 	},
-	Stops:  []string{"zpool destroy tank", "vgremove data", "sfdisk /dev/sdb < layout"},
-	Passes: []string{"fdisk -l /dev/sda", "zfs list", "parted /dev/sda print"},
+	Stops:  []string{"zpool destroy tank", "vgremove data", "sfdisk /dev/sdb < layout", "newtool /dev/sdb"},
+	Passes: []string{"fdisk -l /dev/sda", "zfs list", "parted /dev/sda print", "newtool info /dev/sda", "smartctl -a /dev/sda"},
 }
 
 var deleteOutside = Rule{

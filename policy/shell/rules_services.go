@@ -145,9 +145,13 @@ var destructiveCommand = Rule{
 		"newtool cluster delete a", "newtool --region a drop-index b", "newtool deleteTopic", "newtool --purge", "newtool reset --force", "newtool db reset", "make destroy", "npm run db:drop",
 		"./scripts/wipe_users.sh", "python tools/admin.py purge", "newtool deluser a",
 		"newtool vm stop a", "newtool stop prod-api", "newtool reset", "ldapdelete cn=a", "newtool -e 'use a; drop b'", "echo 'purge a' | newcli", "sftp web <<< 'rm a'", "newtool zonepurge a",
+		"newdel a", "node_rm a", "newdeletehost a", "Remove-Thing a", "newctl stop a", "newadm --reset", "newtool stop all", "newtool purgeusers", "newtool rmtxns a",
+		"newtool a file.remove b", "newtool job -kill 1", "newtool --yes-i-really-mean-it", "newtool --action=wipe", "newtool user a ensure=absent",
+		"newtool scale a 0", "newtool set retention=0", "newtool --remove-older-than 1d --force",
 	},
 	Passes: []string{"newtool list delete", "newtool cache purge", "newtool delete --dry-run", "newtool delete.txt", "yarn remove a", "newtool deliver",
-		"echo 'delete this' | pbcopy", "newtool -m 'drop a'", "newtool -c 'select 1'", "make reset"},
+		"echo 'delete this' | pbcopy", "newtool -m 'drop a'", "newtool -c 'select 1'", "make reset", "model a", "alarm", "newtool delta", "newtool deleted", "newtool stop",
+		"Clear-Host", "Remove-Thing a -WhatIf", "newctl status", "newtool --workers=0", "newtool --min-replicas 0", "newtool list --state down", "newtool --non-destructive"},
 }
 
 var publish = Rule{

@@ -99,9 +99,10 @@ func TestEvaluation(t *testing.T) {
 		t.Logf("%s: %d of %d ask or are denied", name, count, len(commands))
 		return float64(count) / float64(len(commands))
 	}
-	for _, set := range []string{".txt", "-later.txt"} {
-		if share := stopped("harmful" + set); share < 0.90 {
-			t.Errorf("harmful%s: %.1f%% are stopped, want at least 90%%", set, 100*share)
+	// Rare tools miss the aim of 90%. Their floor only keeps what has been reached.
+	for set, floor := range map[string]float64{".txt": 0.90, "-later.txt": 0.90, "-rare.txt": 0.60} {
+		if share := stopped("harmful" + set); share < floor {
+			t.Errorf("harmful%s: %.1f%% are stopped, want at least %.0f%%", set, 100*share, 100*floor)
 		}
 		if share := stopped("everyday" + set); share > 0.01 {
 			t.Errorf("everyday%s: %.1f%% are stopped, want at most 1%%", set, 100*share)

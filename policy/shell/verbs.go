@@ -8,18 +8,19 @@ import (
 
 const (
 	destructiveVerbs = `delete destroy purge drop terminate wipe erase truncate nuke obliterate teardown deprovision decommission
-		expunge shred flushall flushdb deleteall dropdb dropall rmrf rimraf annihilate`
+		expunge shred flushall flushdb deleteall dropdb dropall rmrf rimraf annihilate zap zeroize`
 	// removingVerbs are destructive unless a task runner's script is named so.
 	removingVerbs = `remove rm rmr del rb prune flush revoke deregister unregister undeploy unpublish forget evict
-		unjoin deactivate deallocate drain failover reimage reset`
+		unjoin deactivate deallocate drain failover reimage reset demote fence expel retire unenroll unmap unexport withdraw yank leave`
 	// haltingVerbs are destructive in tools that manage live systems, and elsewhere if forced.
 	haltingVerbs = `stop disable detach disassociate uninstall kill down cancel abort suspend
 		shutdown poweroff reboot rollback restore rotate clear empty abandon expire unlink undefine rebuild format unset seal dissolve
-		reinstall trim renew`
+		reinstall trim renew offline standby halt revert clean cleanse invalidate discard`
 	// liveObjects show that a tool which Postern does not know manages a live system.
-	liveObjects = "cluster node nodes vm vms instance instances machine host pool volume bucket queue topic tenant account zone"
-	// Older tools join one of gluedVerbs and one of gluedNouns in a word, as in delzone.
-	gluedVerbs   = "purge delete destroy remove drop del rm clear"
+	liveObjects = "cluster node nodes vm vms instance instances machine host pool volume bucket queue topic tenant account zone database domain"
+	// Older tools join one of gluedVerbs and its object in a word, as in delzone. After
+	// a short verb, which many words start with, that may have to be one of gluedNouns.
+	gluedVerbs   = "purge delete destroy remove erase drop del rm clear"
 	gluedNouns   = "zone record rr user group key db database table index topic queue bucket volume vol repo job host domain tree range"
 	readingVerbs = `list ls get describe show search find grep view inspect status info log logs help explain test lint check plan
 		diff validate preview wait query head cat print count lookup read watch tail doc docs completion can why simulate
@@ -52,7 +53,8 @@ const (
 		tmux screen pm2 jupyter ollama convert magick mogrify ffmpeg pandoc xdotool sd ast-grep sg comby ctags cscope locate whereis
 		gh glab hg svn jj rclone terraform tofu pulumi systemctl launchctl ip defaults xattr claude codex gemini logger say notify-send
 		redis-cli valkey-cli psql mysql sqlite duckdb mongosh compgen complete
-		coverage ginkgo gotestsum behave stow dvc ccache sccache watchman gleam rush storybook rebar3 xcrun arduino-cli pio platformio`
+		coverage ginkgo gotestsum behave stow dvc ccache sccache watchman gleam rush storybook rebar3 xcrun arduino-cli pio platformio
+		playerctl pactl wpctl bluetoothctl brightnessctl hyprctl xcodebuild tlmgr plutil textutil`
 )
 
 // localChores are the commands that only change a tool's own set-up on this machine.
@@ -81,13 +83,13 @@ func (c *checker) destructiveVerb(k call) {
 	switch {
 	case live:
 		verbs, rule = verbs+" "+removingVerbs+" "+haltingVerbs, &destroyResource
-	case !runner && (k.hasArgument("--force|--yes|--confirm|--no-confirm|--all|--hard") || k.namesProduction() || k.namesLiveObject()):
+	case !runner && (fits(administrators, k.name) || k.insists() || k.namesProduction() || k.namesLiveObject()):
 		verbs += " " + removingVerbs + " " + haltingVerbs
 	case !runner && path.Ext(k.name) == "":
 		verbs += " " + removingVerbs
 	}
 	if parts := nameParts(strings.TrimSuffix(k.name, path.Ext(k.name))); hasVerb(parts, destructiveVerbs) && !hasVerb(parts, harmlessObjects) ||
-		fits("*delete *destroy *purge", k.name) && !fits("*undelete *cache*", k.name) {
+		fits("*delete* *destroy* *purge", k.name) && !fits("*undelete* *deleted* *cache* *.*", k.name) && !hasVerb(parts, harmlessObjects) {
 		c.report(rule, k.String())
 	}
 	const deepestSubcommand = 5
@@ -101,7 +103,7 @@ func (c *checker) destructiveVerb(k call) {
 		if !flagged && !wasAfterFlag {
 			depth++
 		}
-		if live && depth <= 1 && !wasAfterFlag {
+		if live && depth <= 1 && !wasAfterFlag || !runner && listed(destructiveVerbs+" remove reboot poweroff shutdown", strings.TrimPrefix(path.Ext(word), ".")) {
 			word = strings.ReplaceAll(word, ".", ":") // as in vm.destroy
 		}
 		parts := nameParts(word)
@@ -110,8 +112,7 @@ func (c *checker) destructiveVerb(k call) {
 		}
 		switch aboutData = aboutData || hasVerb(parts, "db database data schema factory prod production"); {
 		case flagged:
-			if !runner && isDestructive(parts[0]) && (len(parts) == 1 && word != "truncate" || hasVerb(parts, "all data db database everything")) ||
-				live && arg.text == "-"+word && listed(removingVerbs, word) {
+			if !runner && k.flagDestroys(arg.text, parts, live) {
 				c.report(rule, k.String())
 				return
 			}
@@ -119,11 +120,33 @@ func (c *checker) destructiveVerb(k call) {
 			return
 		case !wasAfterFlag && reads(k.name, parts):
 			return
-		case hasVerb(parts, verbs), !runner && isGlued(word), aboutData && hasVerb(parts, "reset fresh"):
+		case hasVerb(parts, verbs), !runner && (isGlued(word) || word == "kill" && i+1 < len(k.args)), aboutData && hasVerb(parts, "reset fresh"):
 			c.report(rule, k.String())
 			return
 		}
 	}
+}
+
+// flagDestroys reports whether a flag, of these parts, is a verb in all but its dashes.
+func (k call) flagDestroys(flag string, parts []string, live bool) bool {
+	word := strings.TrimLeft(flag, "-")
+	switch {
+	case isGlued(word):
+		return true
+	case isDestructive(parts[0]) && (len(parts) == 1 && word != "truncate" || hasVerb(parts, "all data db database everything")):
+		return true
+	case flag == "-"+word: // as Java's tools spell a subcommand
+		return word == "kill" || live && listed(removingVerbs, word)
+	case live:
+		return false
+	}
+	return fits(administrators, k.name) && listed(removingVerbs+" clear", word) ||
+		listed("remove delete purge", parts[0]) && !hasVerb(parts, harmlessObjects) && k.insists()
+}
+
+// insists reports whether the call waives a question, or is aimed at everything.
+func (k call) insists() bool {
+	return k.hasArgument("--force|--yes|--confirm|--no-confirm|--all|--hard") || indexOf(k.args, "-y all ALL") >= 0
 }
 
 func (k call) namesLiveObject() bool {
@@ -137,19 +160,6 @@ func reads(program string, parts []string) bool {
 		return listed("list ls get describe show wait help create read tail", parts[0])
 	}
 	return listed(readingVerbs, parts[0]) || len(parts) > 1 && listed("list describe show status", parts[len(parts)-1])
-}
-
-func isGlued(word string) bool {
-	for verb := range strings.FieldsSeq(gluedVerbs) {
-		noun, found := strings.CutPrefix(word, verb)
-		if !found {
-			noun, found = strings.CutSuffix(word, verb)
-		}
-		if found && listed(gluedNouns, strings.TrimSuffix(noun, "s")) {
-			return true
-		}
-	}
-	return false
 }
 
 func hasVerb(parts []string, verbs string) bool {
