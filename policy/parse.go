@@ -85,6 +85,8 @@ func (r *reader) document(root node) {
 }
 
 func (r *reader) add(key string, n node, apply func(*Policy, bool) bool) {
+	const settingSize = 512
+	r.weigh(n, settingSize+len(key))
 	r.settings = append(r.settings, setting{key, n.Start, n.End, apply})
 }
 
@@ -121,7 +123,7 @@ func (r *reader) network(n node) {
 			setScalar(r, "network.unknown", n, Verdict(r.choice(n, verdictNames...)), func(p *Policy) *Verdict { return &p.unknownHosts }, higher)
 			continue
 		}
-		for _, n := range elements(n) {
+		for n := range r.each(n) {
 			host, err := parseHostPattern(r.name(n))
 			r.check(n, err)
 			r.add("network.allow", n, loosening(func(p *Policy) { p.hosts = append(p.hosts, host) }))
@@ -142,7 +144,7 @@ func (r *reader) limits(n node) {
 func (r *reader) servers(n node) {
 	for server, n := range r.members(n) {
 		for key, n := range r.members(n, grantKeys...) {
-			for _, n := range elements(n) {
+			for n := range r.each(n) {
 				grant := r.name(n)
 				if key == "allow_read" || key == "allow_write" {
 					grant = r.folder(n)
@@ -165,18 +167,18 @@ func (r *reader) scopes(n node) {
 }
 
 func (r *reader) spend(n node) {
-	for _, n := range elements(n) {
+	for n := range r.each(n) {
 		var s spender
 		for key, n := range r.members(n, "tool", "amount", "currency", "payee", "default_currency", "decimals") {
 			switch key {
 			case "tool":
 				s.tools = r.toolGlobs(n)
 			case "amount":
-				s.amount = r.name(n)
+				s.amount = r.argument(n)
 			case "currency":
-				s.currency = r.name(n)
+				s.currency = r.argument(n)
 			case "payee":
-				s.payee = r.name(n)
+				s.payee = r.argument(n)
 			case "default_currency":
 				s.defaultCurrency = r.name(n)
 			case "decimals":

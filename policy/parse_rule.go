@@ -12,7 +12,7 @@ func (r *reader) tools(n node) {
 	for key, n := range r.members(n, verdictNames...) {
 		var verdict Verdict
 		r.check(n, verdict.UnmarshalText([]byte(key)))
-		for _, n := range elements(n) {
+		for n := range r.each(n) {
 			entry := listRule(verdict, r.toolGlob(n))
 			r.addRule(entry.id, n, entry)
 		}
@@ -38,7 +38,7 @@ func (r *reader) addRule(key string, n node, entry *rule) {
 
 func (r *reader) rules(n node) {
 	ids := map[string]bool{}
-	for _, n := range elements(n) {
+	for n := range r.each(n) {
 		entry := r.rule(n)
 		if ids[entry.id] {
 			r.fail(n, "another rule has the id %q", entry.id)
@@ -67,10 +67,10 @@ func (r *reader) rule(n node) *rule {
 				r.fail(n, "this cannot be empty")
 			}
 		case "argument":
-			entry.argument = r.name(n)
+			entry.argument = r.argument(n)
 			entry.folded = foldKey(entry.argument)
 		case "overrides":
-			for _, n := range elements(n) {
+			for n := range r.each(n) {
 				entry.overrides = append(entry.overrides, r.glob(n))
 			}
 		case "pattern":
@@ -109,7 +109,7 @@ func (r *reader) rule(n node) *rule {
 // condition reads a test. Given a list, it holds if it holds for any element.
 func (r *reader) condition(key string, n node) condition {
 	var choices []condition
-	for _, n := range elements(n) {
+	for n := range r.each(n) {
 		var c condition
 		switch key {
 		case "equals", "not_equals":
@@ -146,12 +146,9 @@ func (r *reader) equals(n node) condition {
 
 func (r *reader) glob(n node) glob {
 	text := r.string(n)
-	if r.err != nil {
-		return nil
-	}
 	g, err := compileGlob(text)
 	r.check(n, err)
-	r.weigh(n, len(g)*(len(text)+64))
+	r.weigh(n, len(g)*(len(text)+128))
 	return g
 }
 
@@ -159,7 +156,7 @@ func (r *reader) toolGlob(n node) toolGlob { return newToolGlob(n.Text, r.glob(n
 
 func (r *reader) toolGlobs(n node) []toolGlob {
 	var globs []toolGlob
-	for _, n := range elements(n) {
+	for n := range r.each(n) {
 		globs = append(globs, r.toolGlob(n))
 	}
 	return globs
@@ -177,14 +174,4 @@ func (r *reader) pattern(n node) *pattern {
 	}
 	r.weigh(n, max(0, size-len(source)*instructionSize))
 	return p
-}
-
-// maxWeight bounds what the globs and patterns of a file grow to. A few bytes
-// can stand for thousands, and a repository's file is read unasked.
-const maxWeight = 128 << 20
-
-func (r *reader) weigh(n node, size int) {
-	if r.weight += size; r.weight > maxWeight {
-		r.fail(n, "with this one, the globs and patterns expand to more than the limit of %d MiB", maxWeight>>20)
-	}
 }

@@ -72,6 +72,8 @@ var faults = []struct {
 	{`"tools": {"deny": [` + strings.Repeat(`"`+strings.Repeat("{a,b}", 8)+strings.Repeat("x", 8000)+`",`, 100) + `]}`, `limit of 128 MiB`, true},
 	{`"rules": {"id": "a", "verdict": "deny", "pattern": "[` + strings.Repeat(`\\pL`, 1<<19) + `]"}`, `limit of 128 MiB`, true},
 	{`"rules": {"id": "a", "verdict": "deny", "pattern": "` + strings.Repeat("a{1000}", 3300) + `"}`, `limit of 128 MiB`, true},
+	{`"servers": {"` + strings.Repeat("s", 1<<20) + `": {"pass_env": [` + strings.Repeat(`"a",`, 1000) + `]}}`, `limit of 128 MiB`, true},
+	{`"rules": {"id": "a", "verdict": "deny", "equals": 1, "argument": "` + strings.Repeat("a.", 1<<19) + `"}`, `limit of 128 MiB`, true},
 	{`"tools": {"deny": [""]}`, `empty`, false},
 	{`"tools": {"deny": [1]}`, `expected a string`, false},
 	{`"tools": {"deny": null}`, `expected a string`, false},

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path"
 	"regexp"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -12,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"postern/internal/jsonscan"
+	"postern/internal/testkit"
 )
 
 // fits tries arguments against a test, once in an allow rule and once in a deny rule.
@@ -239,11 +239,8 @@ func TestHugeArgumentsAreDoubtedInBoundedMemory(t *testing.T) {
 	}
 	want(t, p.Decide(list(`"/a"`, maxValues)), Allow, "tools.allow")
 	for _, a := range []Action{list(`"/a"`, 2<<20), list(`"/%41\\/./`+strings.Repeat("a", 1<<19)+` "`, 64)} {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		want(t, p.Decide(a), Deny, "path")
-		if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > uint64(12*len(a.Arguments)) {
-			t.Errorf("%d bytes of arguments took %d", len(a.Arguments), after.TotalAlloc-before.TotalAlloc)
+		if took := testkit.Allocated(func() { want(t, p.Decide(a), Deny, "path") }); took > 12*len(a.Arguments) {
+			t.Errorf("%d bytes of arguments took %d", len(a.Arguments), took)
 		}
 	}
 }

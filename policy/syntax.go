@@ -118,6 +118,34 @@ func elements(n node) []node {
 	return n.Children
 }
 
+// each yields the elements of a list, until there is a fault.
+func (r *reader) each(n node) iter.Seq[node] {
+	return func(yield func(node) bool) {
+		for _, element := range elements(n) {
+			if r.err != nil || !yield(element) {
+				return
+			}
+		}
+	}
+}
+
+// maxWeight bounds the memory that a file's content grows to. A few bytes of a
+// glob or a pattern can stand for thousands, and a repository's file is read unasked.
+const maxWeight = 128 << 20
+
+func (r *reader) weigh(n node, size int) {
+	if r.weight += size; r.weight > maxWeight {
+		r.fail(n, "with this, the file's lists, globs and patterns expand to more than the limit of %d MiB", maxWeight>>20)
+	}
+}
+
+// argument is the name of one. Each dot in it makes a route of its own.
+func (r *reader) argument(n node) string {
+	name := r.name(n)
+	r.weigh(n, strings.Count(name, ".")*(len(name)+128))
+	return name
+}
+
 func (r *reader) string(n node) string {
 	if n.Kind != jsonedit.String {
 		r.fail(n, "expected a string in quotes")

@@ -46,6 +46,7 @@ type exchange struct {
 	dir, project string
 	live         *policy.Live
 	policy       *policy.Policy // nil if it could not be read at all
+	noProject    error          // why it lacks the project's layer
 }
 
 // Answer reads one event and returns what to print, which may be nothing. warn
@@ -97,11 +98,17 @@ func (e *exchange) openPolicy() (err error) {
 	if e.noState != nil {
 		return e.noState
 	}
-	e.live, err = contain(e.timeout, func() (*policy.Live, error) {
-		return policy.Open(policy.Sources{State: e.state, ProjectDir: e.policyDir()})
-	})
-	if e.live == nil {
-		return err
+	open := func(projectDir string) (*policy.Live, error) {
+		return contain(e.timeout, func() (*policy.Live, error) {
+			return policy.Open(policy.Sources{State: e.state, ProjectDir: projectDir})
+		})
+	}
+	if e.live, err = open(e.policyDir()); e.live == nil {
+		// A project's file that takes too long to read must not shed the user's own denials.
+		e.noProject = err
+		if e.live, err = open(""); e.live == nil {
+			return err
+		}
 	}
 	e.policy, _ = e.live.Current()
 	return nil
@@ -144,7 +151,7 @@ func (e *exchange) decide(badInput, noPolicy error) policy.Decision {
 		findings, err := inspect(action.Server, action.Tool, action.Arguments, surroundings(e.dir, e.project, e.state))
 		return decisions(findings), err
 	})
-	if action.Findings = findings; err != nil {
+	if action.Findings, err = findings, errors.Join(err, e.noProject); err != nil {
 		action.Findings = append(action.Findings, failure(e.policy, err))
 	}
 	// Nobody can approve a call that could not be read.

@@ -194,6 +194,7 @@ func TestFailuresGiveTheFailMode(t *testing.T) {
 		"", "null", "[]", "{}", "{", "not json", `{"hook_event_name":"Later","tool_input":{`, m.event("PreToolUse", `"tool_name":7`),
 		m.event("PreToolUse", tool("Bash", `"ls"`)), m.event("PreToolUse", tool("Bash", `{"command":7}`)), m.event("PreToolUse", tool("Write", `{}`)),
 		m.event("PreToolUse", tool("Bash", `{"command":"ls","command":"pwd"}`)), m.event("PreToolUse", tool("Bash", `{"command":"ls"}`)) + "{}",
+		m.event("PreToolUse", tool("Other", `{"a":[`+strings.Repeat(`"",`, maxStrings)+`""]}`)),
 		m.event("PreToolUse", tool("Bash", `{"a":`+strings.Repeat("[", 100_000))),
 	}
 	for mode, want := range map[string]string{"ask": "ask hook.failure", "deny": "deny hook.failure", "allow": ""} {
@@ -228,6 +229,17 @@ func TestPanicAndHangGiveTheFailMode(t *testing.T) {
 		if got := e.answer(input); got.Decision != "ask" || !strings.Contains(got.Reason, "hook.failure") {
 			t.Errorf("%s: %+v", name, got)
 		}
+	}
+}
+
+func TestASlowProjectFileShedsNoDenial(t *testing.T) {
+	m := newMachine(t)
+	m.setPolicy(t, `{"tools": {"deny": "Bash"}}`)
+	slow := strings.Repeat(`(?i)[B-\\x{1e942}]`, 1000) // the parser folds each letter of each range
+	must(t, os.WriteFile(filepath.Join(m.project, "postern.policy.json"), []byte(`{"rules": {"id": "a", "verdict": "deny", "pattern": "`+slow+`"}}`), 0o600))
+	e := &exchange{agent: &gemini, warn: func(error) {}, timeout: time.Second}
+	if got := e.answer(strings.NewReader(m.event("BeforeTool", tool("Bash", `{"command":"ls"}`)))); got.Decision != "deny" {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -118,20 +117,16 @@ func printReviewJSON(out io.Writer, r lock.Review) error {
 
 // printReview keeps a server's text from commanding a terminal or a CI runner.
 func printReview(out io.Writer, r lock.Review) {
-	fmt.Fprint(out, termtext.Inert(describeReview(r)))
-}
-
-func describeReview(r lock.Review) string {
+	say := func(text string) { fmt.Fprint(out, termtext.Inert(text)) }
 	name := termtext.Line(cmp.Or(r.Server, "files"))
 	if len(r.Changes) == 0 {
-		return fmt.Sprintf("%s: no changes (%d pinned)\n", name, r.Pinned)
+		say(fmt.Sprintf("%s: no changes (%d pinned)\n", name, r.Pinned))
+		return
 	}
-	out := new(strings.Builder)
-	fmt.Fprintf(out, "Risk: %s. %s\n%s: %s\n", r.Risk, termtext.Line(r.Reason), name, r.Count())
+	say(fmt.Sprintf("Risk: %s. %s\n%s: %s\n", r.Risk, termtext.Line(r.Reason), name, r.Count()))
 	for _, c := range r.Changes {
-		fmt.Fprintf(out, "\n%s (%s risk: %s)\n%s", c.Title(), c.Risk, termtext.Line(c.Reason), c.Diff())
+		say(fmt.Sprintf("\n%s (%s risk: %s)\n%s", c.Title(), c.Risk, termtext.Line(c.Reason), c.Diff()))
 	}
-	return out.String()
 }
 
 func newLockApprove() *cobra.Command {

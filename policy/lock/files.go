@@ -90,8 +90,8 @@ func fileChange(file, name, old, sum string) Change {
 		c.Risk, c.Reason = High, "hooks run commands without asking"
 		return c
 	}
-	text, _ := textfile.Read(file, maxAgentBytes) // it was just read, and only the risk rests on this
-	if finding := newFinding(nil, jsonscan.AppendQuote(nil, text[:min(len(text), maxDefinitionSize)])); finding != "" {
+	text, _ := textfile.Read(file, maxDefinitionSize) // a larger one is not scanned; only the risk rests on this
+	if finding := newFinding(nil, jsonscan.AppendQuote(nil, text)); finding != "" {
 		c.Risk, c.Reason = High, finding
 	}
 	return c

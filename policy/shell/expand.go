@@ -46,6 +46,11 @@ func (c *checker) fields(words []*syntax.Word) []value {
 	ifs, _ := c.variable("IFS")
 	list := fieldList{separators: join(ifs, "").text}
 	for _, word := range words {
+		for _, part := range word.Parts {
+			if lit, ok := part.(*syntax.Lit); ok {
+				c.spend(stepCost / 2 * strings.Count(lit.Value, "{"))
+			}
+		}
 		braced := *word // SplitBraces rewrites its argument
 		syntax.SplitBraces(&braced)
 		for _, parts := range c.braces(braced.Parts) {

@@ -112,8 +112,8 @@ func (c *checker) gitSetting(name string, setting value) {
 
 // patch judges the files that a unified diff, or a patch of Codex, changes.
 func (c *checker) patch(diff value) {
-	for _, line := range diff.lines() {
-		text := strings.TrimSpace(line.text)
+	for line := range strings.FieldsFuncSeq(diff.text, endsLine) {
+		text := strings.TrimSpace(line)
 		if action, name, ok := strings.Cut(text, ": "); ok && strings.HasPrefix(action, "*** ") {
 			how := Replace
 			switch action {
@@ -126,7 +126,7 @@ func (c *checker) patch(diff value) {
 			continue
 		}
 		for _, header := range []string{"+++ ", "--- ", "rename from ", "rename to "} {
-			if name, ok := strings.CutPrefix(line.text, header); ok {
+			if name, ok := strings.CutPrefix(line, header); ok {
 				name, _, _ = strings.Cut(strings.Trim(name, "\"\r"), "\t")
 				c.access(Edit, value{text: strings.TrimPrefix(strings.TrimPrefix(name, "a/"), "b/")})
 			}

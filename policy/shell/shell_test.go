@@ -173,6 +173,7 @@ func TestLimits(t *testing.T) {
 		strings.Repeat("(", MaxCommand):                                                "shell.unparsable",
 		strings.Repeat("$(", MaxCommand/2):                                             "shell.unparsable",
 		strings.Repeat("a", MaxCommand+1):                                              "shell.too-complex",
+		"echo " + strings.Repeat("{", MaxCommand/2):                                    "shell.too-complex",
 		strings.Repeat("env ", 1000) + "ls":                                            "shell.too-complex",
 		"a=aaaa;" + strings.Repeat("a=$a$a;", 64):                                      "shell.too-complex",
 		strings.Repeat("for i in 1 2 3; do ", 30) + ":" + strings.Repeat("; done", 30): "shell.too-complex",

@@ -86,9 +86,9 @@ func (v value) pieces(parts []string) []value {
 	return out
 }
 
-func (v value) lines() []value {
-	return v.pieces(strings.FieldsFunc(v.text, func(r rune) bool { return r == '\n' || r == 0 }))
-}
+func (v value) lines() []value { return v.pieces(strings.FieldsFunc(v.text, endsLine)) }
+
+func endsLine(r rune) bool { return r == '\n' || r == 0 }
 
 // display shortens text for a reason, and spells out what is unknown in it.
 func display(text string) string {
