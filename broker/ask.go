@@ -17,7 +17,7 @@ import (
 
 // asks are the calls that wait for a person while others go on.
 type asks struct {
-	waiting       int
+	waiting, size int // how many, and their bytes
 	clientElicits bool
 	repeats       map[string]*repeat // by request state
 }
@@ -33,6 +33,7 @@ type repeat struct {
 
 const (
 	maxAsks     = 256
+	maxAsksSize = wire.MaxFrame
 	repeatWait  = 15 * time.Minute // the longest approval_timeout
 	askPrefix   = "Postern"        // starts every question; no server's may
 	statePrefix = "postern-ask-"
@@ -43,8 +44,9 @@ const (
 
 // ask holds one call until a person decides on it.
 func (t *turn) ask(c *call, in *inbound, decision policy.Decision) {
-	if t.asks.waiting >= maxAsks {
-		t.refuse(c, in, Deny(ruleBusy, fmt.Sprintf("%d calls are already waiting for approval", maxAsks), ""))
+	size := len(wire.TrimLineEnd(in.Frame))
+	if t.asks.waiting >= maxAsks || t.asks.size+size > maxAsksSize {
+		t.refuse(c, in, Deny(ruleBusy, fmt.Sprintf("at most %d calls or %d MiB can wait for approval", maxAsks, maxAsksSize>>20), "Make the call again once some are answered."))
 		return
 	}
 	in = in.retain()
@@ -53,7 +55,7 @@ func (t *turn) ask(c *call, in *inbound, decision policy.Decision) {
 	ctx, withdraw := context.WithCancel(t.ctx)
 	c.withdraw = withdraw
 	c.enter(asking)
-	t.asks.waiting++
+	t.asks.waiting, t.asks.size = t.asks.waiting+1, t.asks.size+size
 
 	s, action, asker := t.session, t.action(in), gate.Asker{Wait: t.Service != nil}
 	asker.Held = func(id string) {
@@ -75,7 +77,7 @@ func (t *turn) ask(c *call, in *inbound, decision policy.Decision) {
 		verdict := s.Gate.Ask(ctx, action, decision, asker)
 		s.awaitRepeat(ctx, state, r)
 		s.turn(func(t *turn) {
-			t.asks.waiting--
+			t.asks.waiting, t.asks.size = t.asks.waiting-1, t.asks.size-size
 			delete(t.asks.repeats, state)
 			if c.from.calls[c.key] == c {
 				t.conclude(c, in, t.recheck(in, epoch, verdict))

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"strings"
 	"testing"
 
 	"postern/broker/wire"
@@ -32,6 +33,16 @@ func TestAskHoldsOneCallAndOnlyTheClientAnswers(t *testing.T) {
 	r.client.send(result(idOf(question), approval))
 	r.server.gets(pay)
 	r.recorded("tools/call pay ask", "tools/call echo allow", "tools/call pay allow")
+}
+
+func TestWaitingCallsAreBoundedInSize(t *testing.T) {
+	r := withAskTool(t, `{"elicitation":{}}`)
+	params := `{"name":"pay","unknown":"` + strings.Repeat("x", maxAsksSize/2) + `"}`
+	r.client.send(request(`1`, "tools/call", params))
+	r.client.getsWith("elicitation/create")
+	r.client.send(request(`2`, "tools/call", params))
+	r.client.getsWith(`"id":2`, ruleBusy)
+	r.quiet()
 }
 
 func TestOnlyAClearYesApproves(t *testing.T) {

@@ -77,7 +77,7 @@ func (s *surveyor) survey() (Catalog, error) {
 				break
 			}
 		}
-		if size += len(page.Frame); len(catalog.Tools) > maxTools || size > 4*wire.MaxFrame {
+		if size += len(page.Frame); len(catalog.Tools) > maxTools || size > wire.MaxFrame {
 			break
 		}
 		if page.NextCursor == nil {
@@ -85,7 +85,7 @@ func (s *surveyor) survey() (Catalog, error) {
 		}
 		params = wire.Set(params, "cursor", page.NextCursor)
 	}
-	return Catalog{}, fmt.Errorf("the server's list is past the limit of %d tools, %d pages or 256 MiB", maxTools, maxPages)
+	return Catalog{}, fmt.Errorf("the server's list is past the limit of %d tools, %d pages or 64 MiB", maxTools, maxPages)
 }
 
 // open tries the handshake first: a stateless server refuses it at once, where

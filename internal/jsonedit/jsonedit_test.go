@@ -162,7 +162,7 @@ func TestSaveStopsIfTheFileChanged(t *testing.T) {
 // Leaving parts out changes neither what is wanted nor where a fault is found.
 func FuzzParseSome(f *testing.F) {
 	for _, seed := range []string{
-		"{\"b\": [1,\n{}], \"\\u0061\": {\"b\": [2]}, \"c\": {\"d\": 3}}", `{"b": [1,], "a": [2]}`, "{\"b\": {\n\"c\": 1\n}, \"a\": x}", `{"b": [1 2]}`, `{"":{"":}`,
+		"{\"b\": [1,\n{}], \"\\u0061\": {\"b\": [2]}, \"c\": {\"d\": 3}}", `{"b": [1,], "a": [2]}`, "{\"b\": {\n\"c\": 1\n}, \"a\": x}", `{"b": [1 2]}`, `{"":{"":}`, `{"":{{`,
 	} {
 		f.Add([]byte(seed))
 	}

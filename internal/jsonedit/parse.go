@@ -99,10 +99,15 @@ func (p *parser) children(n *Node, keys []string) error {
 	for kind := p.decoder.PeekKind(); kind != '}' && kind != ']'; kind = p.decoder.PeekKind() {
 		key, keyStart := "", p.next()
 		var err error
-		if n.Kind == Object {
-			if key, err = p.scalar(); err != nil {
-				return err
-			}
+		switch {
+		case n.Kind == Array:
+		case kind == '"':
+			key, err = p.scalar()
+		default:
+			_, err = p.decoder.ReadToken() // which says why this is no key
+		}
+		if err != nil {
+			return err
 		}
 		keyEnd := max(keyStart, int(p.decoder.InputOffset()))
 		child, err := p.value(append(keys, key))
