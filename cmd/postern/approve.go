@@ -17,7 +17,7 @@ import (
 
 func newApprove() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "approve [ID...]",
+		Use:   "approve [ID…]",
 		Short: "List the calls that wait for you, and allow or reject them",
 		Long: "Without an ID, lists what waits, with the real arguments. With one, shows that call\n" +
 			"and allows it: exactly those bytes, once. While --watch runs, calls are held until\n" +

@@ -20,7 +20,8 @@ func newHalt() *cobra.Command {
 		Example: "  postern halt 'checking the last deploy'",
 		GroupID: groupPolicy,
 	}
-	reason := cmd.Flags().String("reason", "", "a note that every refusal carries")
+	reason := cmd.Flags().String("reason", "", "a `NOTE` that every refusal carries")
+	asJSON := cli.JSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		dir, err := state.Open()
 		if err != nil {
@@ -28,6 +29,9 @@ func newHalt() *cobra.Command {
 		}
 		if err := gate.Halt(dir, strings.TrimSpace(*reason+" "+strings.Join(args, " "))); err != nil {
 			return err
+		}
+		if *asJSON {
+			return cli.PrintJSON(cmd.OutOrStdout(), map[string]bool{"halted": true})
 		}
 		_, err = fmt.Fprintln(cmd.OutOrStdout(), "Halted. Every call is refused until 'postern resume'.")
 		return err
@@ -43,27 +47,24 @@ func noteHalt(home state.Dir) {
 }
 
 func newResume() *cobra.Command {
-	return &cobra.Command{
-		Use:     "resume",
-		Short:   "End a halt",
-		Example: "  postern resume",
-		GroupID: groupPolicy,
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, err := state.Locate()
-			if err != nil {
-				return err
-			}
-			wasHalted, err := gate.Resume(dir)
-			if err != nil {
-				return err
-			}
-			message := "Resumed."
-			if !wasHalted {
-				message = "Nothing was halted."
-			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), message)
+	cmd := &cobra.Command{Use: "resume", Short: "End a halt", Example: "  postern resume", GroupID: groupPolicy, Args: cobra.NoArgs}
+	asJSON := cli.JSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		dir, err := state.Locate()
+		if err != nil {
 			return err
-		},
+		}
+		wasHalted, err := gate.Resume(dir)
+		switch {
+		case err != nil:
+		case *asJSON:
+			err = cli.PrintJSON(cmd.OutOrStdout(), map[string]bool{"halted": false, "was_halted": wasHalted})
+		case wasHalted:
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), "Resumed.")
+		default:
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), "Nothing was halted.")
+		}
+		return err
 	}
+	return cmd
 }

@@ -138,7 +138,7 @@ func newLockApprove() *cobra.Command {
 	}
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask; needed without a terminal")
 	expect := cmd.Flags().String("expect", "", "accept only the changes with this `DIGEST`, as 'lock diff' printed it")
-	tools := cmd.Flags().StringArray("tool", nil, "accept only the change to this `TOOL` (repeatable)")
+	tools := cmd.Flags().StringArray("tool", nil, "accept only the change to this `TOOL`")
 	asJSON := cli.JSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *asJSON && !*yes {
@@ -185,21 +185,26 @@ func newLockApprove() *cobra.Command {
 }
 
 func newLockForget() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "forget NAME",
 		Short:   "Drop a server's pins, so that its next start is a first use",
 		Example: "  postern lock forget old-server",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			store, review, err := lockReview(cmd, args[0])
-			if err != nil {
-				return err
-			}
-			if err := store.Forget(review.Server); err != nil {
-				return err
-			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Dropped the pins of %s.\n", termtext.Line(review.Server))
-			return err
-		},
 	}
+	asJSON := cli.JSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		store, review, err := lockReview(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		if err := store.Forget(review.Server); err != nil {
+			return err
+		}
+		if *asJSON {
+			return cli.PrintJSON(cmd.OutOrStdout(), map[string]string{"forgotten": review.Server})
+		}
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Dropped the pins of %s.\n", termtext.Line(review.Server))
+		return err
+	}
+	return cmd
 }

@@ -35,7 +35,7 @@ func newLockCheck() *cobra.Command {
 	config := cmd.Flags().String("config", "", "the client's config `FILE`")
 	_ = cmd.MarkFlagRequired("config")
 	var mode isolate.Mode
-	cmd.Flags().Var(&mode, "isolate", "on, required or off; what the config says of this is ignored")
+	cmd.Flags().Var(&mode, "isolate", "the sandbox's `MODE`: on, required or off; what the config says of this is ignored")
 	cmd.Flags().Lookup("isolate").NoOptDefVal = "on"
 	runLockCheck(cmd, config, lock.Store.Approve, func(store lock.Store) ([]lock.Review, error) {
 		ctx, stop := cli.UntilSignal(cmd.Context())

@@ -157,6 +157,7 @@ func newPolicyUse() *cobra.Command {
 	project := cmd.Flags().Bool("project", false, "write ./"+wellknown.ProjectPolicy+" instead of your own policy")
 	force := cmd.Flags().Bool("force", false, "replace settings of your own; a copy is kept")
 	cmd.MarkFlagsMutuallyExclusive("policy", "project")
+	asJSON := cli.JSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		t, err := findTemplate(args[0])
 		if err != nil {
@@ -183,6 +184,13 @@ func newPolicyUse() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if *asJSON {
+			return cli.PrintJSON(cmd.OutOrStdout(), struct {
+				Path     string `json:"path"`
+				Template string `json:"template"`
+				Backup   string `json:"backup,omitempty"`
+			}{path, t.Name, backup})
+		}
 		fmt.Fprintf(cmd.OutOrStdout(), "%s now holds the %s policy.\n", termtext.Line(path), t.Name)
 		if backup != "" {
 			fmt.Fprintf(cmd.OutOrStdout(), "The old file is kept as %s.\n", termtext.Line(backup))
@@ -204,6 +212,7 @@ func newPolicyTrust() *cobra.Command {
 	revoke := cmd.Flags().Bool("revoke", false, "end the trust")
 	cmd.Flags().BoolP("yes", "y", false, "")
 	_ = cmd.Flags().MarkHidden("yes") // nothing is asked; accepted as 'lock approve' takes it
+	asJSON := cli.JSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		dir, err := state.Open()
 		if err != nil {
@@ -216,20 +225,27 @@ func newPolicyTrust() *cobra.Command {
 		if info, err := os.Stat(file); err == nil && info.IsDir() {
 			file = policy.ProjectFile(file)
 		}
-		out := cmd.OutOrStdout()
+		var settings []policy.Setting
 		if *revoke {
-			if err := policy.Distrust(dir, file); err != nil {
-				return err
-			}
-			_, err := fmt.Fprintf(out, "%s can now only tighten.\n", termtext.Line(file))
-			return err
+			err = policy.Distrust(dir, file)
+		} else {
+			settings, err = policy.Trust(dir, file)
 		}
-		settings, err := policy.Trust(dir, file)
-		if err != nil {
-			return err
+		switch out := cmd.OutOrStdout(); {
+		case err != nil:
+		case *asJSON:
+			err = cli.PrintJSON(out, struct {
+				Path     string           `json:"path"`
+				Trusted  bool             `json:"trusted"`
+				Settings []policy.Setting `json:"settings"`
+			}{file, !*revoke, settings})
+		case *revoke:
+			_, err = fmt.Fprintf(out, "%s can now only tighten.\n", termtext.Line(file))
+		default:
+			fmt.Fprintf(out, "Trusted %s until it changes.\n", termtext.Line(file))
+			err = printSettings(out, settings)
 		}
-		fmt.Fprintf(out, "Trusted %s until it changes.\n", termtext.Line(file))
-		return printSettings(out, settings)
+		return err
 	}
 	return cmd
 }
