@@ -3,10 +3,10 @@ package hook
 import (
 	"os"
 	"path/filepath"
-	"strings"
 
 	"postern/internal/jsonscan"
 	"postern/internal/state"
+	"postern/internal/userpath"
 	"postern/policy"
 	"postern/policy/shell"
 )
@@ -31,7 +31,7 @@ func surroundings(dir, project string, home state.Dir) shell.Context {
 }
 
 func contains(folder, path string) bool {
-	return folder != "" && strings.HasPrefix(path+string(filepath.Separator), filepath.Clean(folder)+string(filepath.Separator))
+	return folder != "" && userpath.Within(path, filepath.Clean(folder))
 }
 
 // repository returns the top of the work tree that holds dir, or else dir. A
