@@ -27,7 +27,7 @@ type NetworkNeeds struct {
 
 // Socket is an address to listen on. An IPv6 one takes IPv6 only.
 type Socket struct {
-	Network  string // "tcp", "udp", or "raw" for an unbound socket that sees all TCP of Addr's family
+	Network  string // "tcp" or "udp"; "raw" and "icmp" are unbound, and see all TCP or ICMP of Addr's family
 	Addr     netip.AddrPort
 	Optional bool // if it cannot be made, Serve gets nil in its place
 }

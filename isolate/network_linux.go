@@ -72,6 +72,10 @@ func listen(socket Socket) (int, error) {
 		kind, protocol, options = unix.SOCK_DGRAM, unix.IPPROTO_UDP, options[1:]
 	case "raw":
 		kind = unix.SOCK_RAW
+	case "icmp":
+		if kind, protocol = unix.SOCK_RAW, unix.IPPROTO_ICMP; ip.Is6() {
+			protocol = unix.IPPROTO_ICMPV6
+		}
 	}
 	fd, err := unix.Socket(domain, kind|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, protocol)
 	if err != nil || kind == unix.SOCK_RAW {

@@ -8,7 +8,7 @@
 //     knows no other name;
 //   - listeners on the granted ports. A connection's local address tells which
 //     host was meant; the gate dials that host and relays the bytes;
-//   - a raw socket that sees the kernel refuse any other port, for the record.
+//   - raw sockets that see the kernel refuse any other port, and UDP, for the record.
 //
 // Nothing depends on the gate to say no: without it there is no way out at all.
 package egress
@@ -59,7 +59,7 @@ type Gate struct {
 
 	lastLookup lookup // of the resolver goroutine
 	published  []*net.TCPListener
-	watchers   []*resetWatcher
+	watchers   []*watcher
 	sockets    []io.Closer // closed last
 }
 

@@ -11,13 +11,13 @@ import (
 
 // Only Linux has a sandbox, so nothing else ever hands a gate its sockets.
 
-type resetWatcher struct{}
+type watcher struct{}
 
-func (*resetWatcher) drain() {}
+func (*watcher) drain() {}
 
-func watchResets(*os.File, bool, func(netip.AddrPort)) (*resetWatcher, error) {
-	return nil, errors.ErrUnsupported
-}
+func watch(*os.File, func(netip.Addr, []byte)) (*watcher, error) { return nil, errors.ErrUnsupported }
+
+func onlyResets(*os.File, bool) error { return errors.ErrUnsupported }
 
 func dialInside(SocketFunc, netip.AddrPort) (*net.TCPConn, error) { return nil, errors.ErrUnsupported }
 

@@ -15,6 +15,8 @@ import (
 // maxNames bounds the memory that lookups below a wildcard can take.
 const maxNames = 30000
 
+const dnsPort = 53
+
 // resolverAddr is where the stub listens. Stand-in addresses follow it in
 // 198.18.0.0/15, a block that no network routes.
 func resolverAddr() netip.Addr { return netip.AddrFrom4([4]byte{198, 18, 0, 1}) }

@@ -12,6 +12,7 @@ const (
 	RuleHost    = "egress.host"    // no grant names the host and port
 	RulePrivate = "egress.private" // a granted name led to an address that is not public
 	RuleTLS     = "egress.tls"     // the TLS server name is not granted
+	RuleUDP     = "egress.udp"     // no grant opens UDP
 	RuleLimit   = "egress.limit"   // too many connections or names
 )
 

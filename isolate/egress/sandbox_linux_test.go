@@ -196,6 +196,30 @@ func TestOtherPortsAndAddressesAreRefusedAndRecorded(t *testing.T) {
 	}
 }
 
+func TestUDPIsRefusedAndRecorded(t *testing.T) {
+	c := confine(t, onPort(t, 443, "api.loop.test"), nil, "python3", "-c", `
+from socket import *
+def send(to, data=b"x", family=AF_INET):
+    with socket(family, SOCK_DGRAM) as s: s.sendto(data, to)
+# Neither an answer that comes too late nor a datagram to itself is a refusal.
+send(("198.18.0.1", 53), b"\0\1\1\0\0\1" + bytes(6) + b"\3api\4loop\4test\0\0\1\0\1")
+own = socket(AF_INET, SOCK_DGRAM)
+own.bind(("127.0.0.1", 0))
+send(own.getsockname())
+send(("api.loop.test", 443))
+send(("127.0.0.2", 9), bytes(60000))
+try: send(("::1", 7), family=AF_INET6)
+except OSError: send(("127.0.0.1", 7))`)
+	if got := c.finish(t); got != "" || len(c.events) != 3 {
+		t.Errorf("python said %q; recorded %+v", got, c.events)
+	}
+	for host, port := range map[string]uint16{"api.loop.test": 443, "127.0.0.2": 9, "localhost": 7} {
+		if event := c.expect(t, Refused, host, port); event.Rule != RuleUDP || event.Grant != "" {
+			t.Errorf("recorded %+v", event)
+		}
+	}
+}
+
 func TestStarDoesNotOpenTheHostsLoopback(t *testing.T) {
 	port := listen(t, func(*net.TCPConn) { t.Error("the host's loopback was reached") })
 	c := confine(t, onPort(t, port, "*"), nil, "curl", "-s", fmt.Sprint("http://localhost:", port), fmt.Sprint("http://a.loop.test:", port))

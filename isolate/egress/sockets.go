@@ -13,10 +13,11 @@ import (
 
 // Needs lists the sockets that the gate wants inside the sandbox.
 func (g *Gate) Needs() isolate.NetworkNeeds {
-	sockets := []isolate.Socket{
-		{Network: "udp", Addr: netip.AddrPortFrom(resolverAddr(), 53)},
-		{Network: "raw", Addr: netip.AddrPortFrom(netip.IPv4Unspecified(), 0), Optional: true},
-		{Network: "raw", Addr: netip.AddrPortFrom(netip.IPv6Unspecified(), 0), Optional: true},
+	sockets := []isolate.Socket{{Network: "udp", Addr: netip.AddrPortFrom(resolverAddr(), dnsPort)}}
+	for _, family := range []netip.Addr{netip.IPv4Unspecified(), netip.IPv6Unspecified()} {
+		for _, network := range []string{"raw", "icmp"} {
+			sockets = append(sockets, isolate.Socket{Network: network, Addr: netip.AddrPortFrom(family, 0), Optional: true})
+		}
 	}
 	for _, addr := range g.listenAddrs() {
 		sockets = append(sockets, isolate.Socket{Network: "tcp", Addr: addr, Optional: addr.Addr().Is6()})
@@ -80,9 +81,16 @@ func (g *Gate) Serve(files []*os.File) error {
 }
 
 func (g *Gate) serve(socket isolate.Socket, file *os.File) error {
-	if socket.Network == "raw" {
+	if socket.Network == "raw" || socket.Network == "icmp" {
 		g.sockets = append(g.sockets, file)
-		watcher, err := watchResets(file, socket.Addr.Addr().Is4(), g.sawReset)
+		saw := g.sawICMP
+		if socket.Network == "raw" {
+			if err := onlyResets(file, socket.Addr.Addr().Is4()); err != nil {
+				return err
+			}
+			saw = g.sawTCP
+		}
+		watcher, err := watch(file, saw)
 		if err == nil {
 			g.watchers = append(g.watchers, watcher)
 		}
@@ -103,15 +111,4 @@ func (g *Gate) serve(socket isolate.Socket, file *os.File) error {
 		g.accept(listener.(*net.TCPListener), g.connect)
 	}
 	return err
-}
-
-// sawReset records a connection that the kernel refused.
-func (g *Gate) sawReset(local netip.AddrPort) {
-	to := g.destination(local)
-	if to.isLocalhost() && slices.Contains(g.config.Publish, to.port) {
-		return // The gate itself has knocked.
-	}
-	if refused := g.rules.check(to); refused != nil {
-		g.refuse(refused)
-	}
 }
