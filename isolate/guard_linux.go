@@ -224,8 +224,8 @@ func (g *guard) visit(dir folder, name string, kind fs.FileMode) (err error) {
 		return errors.Join(err, g.hide(path))
 	case link && !dir.fresh:
 		return errors.Join(err, g.guardLink(path, secret))
-	case code && !dir.fresh && grant.kind == mountWrite && (name == "config" || name == ".gitconfig") && !kind.IsDir():
-		for _, named := range namedByGitConfig(path) {
+	case code && !dir.fresh && grant.kind == mountWrite && slices.Contains(gitConfigs, name) && !kind.IsDir():
+		for _, named := range namedByGitConfig(path, g.guard.home) {
 			err = errors.Join(err, g.guardTarget(named, false))
 		}
 	case kind.IsDir() && !isBulk(path):

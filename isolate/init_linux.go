@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -87,6 +88,7 @@ func (s *supervisor) prepareTemp() error {
 		return fmt.Errorf("cannot create the sandbox's temporary folder: %w", err)
 	}
 	s.mounts = append(s.mounts, mount{kind: mountTemp, path: realPath(temp)})
+	slices.SortFunc(s.mounts, byPath)
 	s.env = environ.Set(s.env, "TMPDIR="+temp)
 	s.finish = append(s.finish, func() {
 		_ = filepath.WalkDir(temp, func(path string, entry fs.DirEntry, _ error) error {

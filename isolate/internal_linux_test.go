@@ -81,7 +81,7 @@ func TestPlanSurvivesEncoding(t *testing.T) {
 		word, n := func() string { return rapid.String().Draw(t, "word") + "\xff" }, func() int64 { return rapid.Int64().Draw(t, "n") }
 		p := &plan{
 			tier: word(), path: word(), dir: word(), args: words.Draw(t, "args"), env: words.Draw(t, "env"), group: int(n()), abi: int(n()),
-			mounts: []mount{{mountFile, word(), word()}, {}}, guard: guardPlan{words.Draw(t, "hidden"), words.Draw(t, "readOnly"), true},
+			mounts: []mount{{mountFile, word(), word()}, {}}, guard: guardPlan{words.Draw(t, "hidden"), words.Draw(t, "readOnly"), "/home/u", true},
 			limits: Limits{n(), n(), n(), n()}, openNetwork: true, local: words.Draw(t, "local"),
 			listen: []Socket{{word(), netip.MustParseAddrPort("[::1]:53"), true}},
 		}

@@ -32,7 +32,9 @@ type layout struct {
 
 func newLayout(spec *Spec, p *plan) (*layout, error) {
 	l := &layout{plan: p, walker: walker{}, kinds: map[string]mountKind{}, data: map[string]string{}}
-	l.user, l.homes = account(spec.Env)
+	if l.user, l.homes = account(spec.Env); len(l.homes) > 0 {
+		p.guard.home = l.homes[0]
+	}
 	if err := l.addHome(spec.Home); err != nil {
 		return nil, err
 	}
@@ -189,7 +191,7 @@ func (l *layout) finish() (mounts []mount) {
 	for path, kind := range l.kinds {
 		mounts = append(mounts, mount{kind, path, l.data[path]})
 	}
-	slices.SortFunc(mounts, func(a, b mount) int { return cmp.Compare(a.path, b.path) })
+	slices.SortFunc(mounts, byPath)
 	return mounts
 }
 

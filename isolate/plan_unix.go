@@ -4,9 +4,9 @@ package isolate
 
 import (
 	"net/netip"
+	"slices"
 	"strconv"
-
-	"postern/internal/userpath"
+	"strings"
 )
 
 // plan is the caller's complete instruction to the init. Every decision about
@@ -17,8 +17,8 @@ type plan struct {
 	args, env []string
 	group     int // the process group to join in the tier None; 0 is a new one
 
-	abi         int // of Landlock; 0 is none
-	mounts      []mount
+	abi         int     // of Landlock; 0 is none
+	mounts      []mount // sorted by path
 	guard       guardPlan
 	limits      Limits
 	openNetwork bool
@@ -55,25 +55,28 @@ const (
 )
 
 // enclosing returns the mount that decides about a real path.
-func (p *plan) enclosing(path string) (longest mount) {
-	for _, m := range p.mounts {
-		if m.kind > mountFolder && len(m.path) > len(longest.path) && userpath.Within(path, m.path) {
-			longest = m
+func (p *plan) enclosing(path string) mount {
+	for above := range upward(path) {
+		if i, found := slices.BinarySearchFunc(p.mounts, mount{path: above}, byPath); found && p.mounts[i].kind > mountFolder {
+			return p.mounts[i]
 		}
 	}
-	return longest
+	return mount{}
 }
+
+func byPath(a, b mount) int { return strings.Compare(a.path, b.path) }
 
 // guardPlan is what the init needs to look after the inside of the grants.
 type guardPlan struct {
 	hidden   []string // real paths to hide whenever they exist
 	readOnly []string // real paths that run code, beside those known by name
+	home     string   // the user's
 	hurried  bool     // see [Assume.SlowDisk]
 }
 
 // transcribe lists the fields once, for writing and for reading.
 func (p *plan) transcribe(c *codec) {
-	for _, s := range []*string{&p.tier, &p.path, &p.dir} {
+	for _, s := range []*string{&p.tier, &p.path, &p.dir, &p.guard.home} {
 		c.word(s)
 	}
 	for _, s := range []*[]string{&p.args, &p.env, &p.local, &p.guard.hidden, &p.guard.readOnly} {

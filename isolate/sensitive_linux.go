@@ -86,32 +86,6 @@ func isGitFolder(dir string) bool {
 	return filepath.Base(dir) == ".git" || exists(dir, "HEAD") && (exists(dir, "objects") || exists(dir, "commondir"))
 }
 
-// namedByGitConfig returns the folder of hooks and the included files that a
-// repository's config, or a home's .gitconfig, names.
-func namedByGitConfig(config string) (paths []string) {
-	dir := filepath.Dir(config)
-	var section string
-	for line := range strings.Lines(readText(config)) {
-		key, value, _ := strings.Cut(line, "=")
-		if comment := strings.IndexAny(value, "#;"); comment >= 0 {
-			value = value[:comment]
-		}
-		key, value = strings.ToLower(strings.TrimSpace(key)), strings.Trim(value, " \t\r\n\"")
-		switch fromHome, tilde := strings.CutPrefix(value, "~/"); {
-		case strings.HasPrefix(key, "["):
-			section = key
-		case value == "", key != "hookspath" && (key != "path" || !strings.HasPrefix(section, "[include")):
-		case tilde && filepath.Base(config) == ".gitconfig":
-			paths = append(paths, absolute(fromHome, dir))
-		case key == "hookspath" && filepath.Base(dir) == ".git":
-			paths = append(paths, absolute(value, filepath.Dir(dir))) // hooks run at the top of the work tree
-		default:
-			paths = append(paths, absolute(value, dir))
-		}
-	}
-	return paths
-}
-
 // isBulk reports whether a folder is too large, and too unlikely to hold a
 // project of the user's, to be searched.
 func isBulk(dir string) bool {
