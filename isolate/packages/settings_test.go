@@ -1,6 +1,7 @@
 package packages
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -55,6 +56,21 @@ func FuzzNPMRCRoundTrip(f *testing.F) {
 			if !slices.Equal(again[key], values) {
 				t.Fatalf("%q was %q and became %q", key, values, again[key])
 			}
+		}
+	})
+}
+
+func FuzzNetrcGivesOneMachinesLogin(f *testing.F) {
+	f.Add("machine", "two words")
+	f.Add("#1", "default")
+	f.Fuzz(func(t *testing.T, login, password string) {
+		entry := fmt.Sprintf("machine i.test\nlogin %q\npassword %q\n", login, password)
+		netrc := fmt.Sprintf("# machine i.test login old\r\nmachine a.test login %q password machine\n%s\tdefault login all password x", password, entry)
+		if got := netrcEntry(netrc, "i.test"); got != entry {
+			t.Errorf("%q gave %q", netrc, got)
+		}
+		if got := netrcEntry(login, "i.test"); got != "" && !strings.Contains(strings.ToLower(login), "i.test") {
+			t.Errorf("%q gave %q", login, got)
 		}
 	})
 }

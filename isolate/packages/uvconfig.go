@@ -8,7 +8,9 @@ import (
 	"net/url"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -152,15 +154,26 @@ func (s *uvSettings) applyTo(p *plan) (step, error) {
 }
 
 // netrcEntry returns the entry of one machine, so that the others stay out of the fetch.
-func netrcEntry(netrc, host string) string {
-	words, entry := strings.Fields(netrc), ""
-	for i := 0; i+1 < len(words); i++ {
-		switch key, value := words[i], words[i+1]; {
-		case entry != "" && (key == "machine" || key == "default"):
-			return entry
-		case key == "machine" && value == host, entry != "" && (key == "login" || key == "password"):
-			entry += key + " " + value + "\n"
-			i++
+func netrcEntry(netrc, host string) (entry string) {
+	var key string // that waits for its value
+	for line := range strings.Lines(netrc) {
+		for line = strings.TrimSpace(line); line != "" && (key != "" || line[0] != '#'); {
+			word, err := strconv.QuotedPrefix(line)
+			if err != nil || line[0] != '"' {
+				word = line[:strings.IndexFunc(line+" ", unicode.IsSpace)]
+			}
+			switch line = strings.TrimSpace(line[len(word):]); {
+			case key == "" && entry != "" && (word == "machine" || word == "default"):
+				return entry
+			case key == "" && slices.Contains([]string{"machine", "login", "password", "account"}, word):
+				key = word
+				continue
+			case key == "machine" && strings.EqualFold(word, host):
+				entry = "machine " + host + "\n"
+			case entry != "" && (key == "login" || key == "password"):
+				entry += key + " " + word + "\n"
+			}
+			key = ""
 		}
 	}
 	return entry
