@@ -79,7 +79,7 @@ func (r *replica) update(name string, hidden bool) error {
 	switch {
 	case alike && (blank && r.isOwn(&has) || !blank && has.Dev == wants.Dev && has.Ino == wants.Ino):
 		return nil
-	case alike && !blank && kind == unix.S_IFREG && r.exchange(name, file) == nil:
+	case alike && !blank && kind == unix.S_IFREG && r.bind(file, name, beneath) == nil:
 		return nil
 	case present:
 		if err := r.remove(name, &has); err != nil {
@@ -115,25 +115,23 @@ func (r *replica) add(name string, file int, stat *unix.Stat_t, blank bool) (err
 	return r.bind(file, name, 0)
 }
 
+const beneath = 0x200 // MOVE_MOUNT_BENEATH
+
+// bind mounts a file on a name. With the flag beneath, which takes Linux 6.5, it
+// replaces the one there with no moment in which there is none.
 func (r *replica) bind(file int, name string, flags int) error {
 	tree, err := cloneOpen(file)
 	if err == nil {
 		defer unix.Close(tree)
 		err = unix.MoveMount(tree, "", r.shown, name, unix.MOVE_MOUNT_F_EMPTY_PATH|flags)
 	}
-	if errors.Is(err, unix.ENOENT) && flags == 0 {
-		return nil // the host has removed it again, and an event will say so
+	if err == nil && flags == beneath {
+		return r.unmount(name)
+	}
+	if errors.Is(err, unix.ENOENT) {
+		return nil // the host has removed or replaced it again, and an event will say so
 	}
 	return err
-}
-
-// exchange replaces a file with no moment in which there is none. It takes Linux 6.5.
-func (r *replica) exchange(name string, file int) error {
-	const beneath = 0x200 // MOVE_MOUNT_BENEATH
-	if err := r.bind(file, name, beneath); err != nil {
-		return err
-	}
-	return r.unmount(name)
 }
 
 func (r *replica) unmount(name string) error {

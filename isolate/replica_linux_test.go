@@ -144,7 +144,7 @@ func TestReplicaCatchesUpAfterLostEvents(t *testing.T) {
 func TestCopiesOfASecretAreHidden(t *testing.T) {
 	on(t, []host{full}, func(w *world) {
 		copies := []string{"work/.mcp.json.bak", "work/.mcp.json~", "work/#.mcp.json#", "work/.vscode/.mcp.json.swp"}
-		w.create(append(copies, "work/.mcp.json", "work/.vscode/mcp.json", "work/.mcp.json.example", "work/mcp.json")...)
+		w.create(append(copies, "work/.mcp.json", "work/.vscode/mcp.json", "work/.mcp.json.example", "work/mcp.json", "work/.mcp.jsonl")...)
 		for _, grants := range []*[]string{&w.spec.Read, &w.spec.Write} {
 			*grants = w.paths("work")
 			for _, name := range copies {
@@ -152,6 +152,7 @@ func TestCopiesOfASecretAreHidden(t *testing.T) {
 			}
 			w.can("read", ".mcp.json.example")
 			w.can("read", "mcp.json")
+			w.can("read", ".mcp.jsonl")
 		}
 		w.spec.Read = w.paths(copies[0])
 		w.can("read", w.path(copies[0]))
