@@ -80,8 +80,8 @@ func gitText(text string, last byte) (value, rest string) {
 			continue
 		case c == '"':
 			quoted = !quoted
-		case c == '\\' && i+1 < len(text):
-			if i++; text[i] != '\n' {
+		case c == '\\':
+			if i++; i < len(text) && text[i] != '\n' {
 				out = append(out, ("\n\t\b" + text[i:i+1])[strings.IndexByte("ntb"+text[i:i+1], text[i])])
 			}
 		default:
