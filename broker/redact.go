@@ -34,13 +34,24 @@ func (t *turn) redact(in *inbound) (rules []string, err error) {
 	return rules, nil
 }
 
-// handles are the places of the opaque values that a client sends back and
-// that no model reads.
+// handles returns where a message has the opaque values that a client sends back
+// and that no model reads.
 func handles(message *wire.Message) [][]string {
-	if message.Kind != wire.Reply {
-		return [][]string{{"id"}, {"params", "progressToken"}, {"params", "requestId"}, {"params", "taskId"}}
+	paths := [][]string{{"id"}}
+	for name := range wire.Members(message.Params) {
+		if name == "progressToken" || name == "requestId" || name == "taskId" {
+			paths = append(paths, []string{"params", name})
+		}
 	}
-	return [][]string{{"id"}, {"result", "nextCursor"}, {"result", "requestState"}, {"result", "taskId"}, {"result", "task", "taskId"}}
+	for name := range wire.Members(message.Result) {
+		switch name {
+		case "nextCursor", "requestState", "taskId":
+			paths = append(paths, []string{"result", name})
+		case "task":
+			paths = append(paths, []string{"result", name, "taskId"})
+		}
+	}
+	return paths
 }
 
 func (s *session) redactText(text string) string {

@@ -24,12 +24,14 @@ func Self() (string, error) {
 // command returns how an entry should start Postern. A project's file is shared,
 // so it gets the plain name if that is on PATH. A user's file gets the whole path,
 // since desktop apps have a minimal PATH.
-func (c *Config) command(e Entry) (command string, portable bool, err error) {
+func (d *Draft) command(e Entry) (command string, portable bool, err error) {
 	ownPath := slices.ContainsFunc(e.Env, func(variable string) bool { return strings.HasPrefix(variable, "PATH=") })
-	if _, err := exec.LookPath("postern"); c.Project != "" && err == nil && !ownPath {
-		return "postern", true, nil
+	if d.config.Project != "" && !ownPath {
+		if _, err := exec.LookPath("postern"); err == nil {
+			return "postern", true, nil
+		}
 	}
-	command, err = Self()
+	command, err = d.self()
 	return command, false, err
 }
 

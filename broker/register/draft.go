@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"postern/internal/environ"
 	"postern/internal/state"
@@ -50,12 +51,13 @@ type Draft struct {
 	names     Names
 	wrappings map[int]Wrapping
 	warn      func(string)
+	self      func() (string, error)
 }
 
 // Draft starts a change. It tells warn what the user should know of it.
 func (c *Config) Draft(dir state.Dir, warn func(string)) *Draft {
 	others := knownEntries(dir, c.File.Path)
-	return &Draft{c, others, NamesOf(slices.Concat(others, c.Entries)), map[int]Wrapping{}, warn}
+	return &Draft{c, others, NamesOf(slices.Concat(others, c.Entries)), map[int]Wrapping{}, warn, sync.OnceValues(Self)}
 }
 
 // Flags returns what an entry's flags would be: those it has, unless reset,
@@ -110,7 +112,7 @@ func (d *Draft) Add(index int, flags Flags) (Flags, error) {
 	if e.movesHome() {
 		return nil, errors.New("its variables set another home folder, where Postern would find neither your policy nor a halt; remove that one, since the sandbox gives each server a home of its own")
 	}
-	command, portable, err := d.config.command(e)
+	command, portable, err := d.command(e)
 	if d.config.Project != "" && !portable && len(d.wrappings) == 0 {
 		d.warn(fmt.Sprintf("postern is not on the entry's PATH, so it is named as %s, which a teammate may not have", command))
 	}

@@ -92,6 +92,9 @@ func givenFlags(serve *pflag.FlagSet) (given register.Flags, err error) {
 	return given, err
 }
 
+// maxAdvised bounds the entries whose programs are looked for, which costs more than all else.
+const maxAdvised = 1000
+
 // registration is one run of register.
 type registration struct {
 	target configFlags
@@ -122,7 +125,9 @@ func (r *registration) run(cmd *cobra.Command) error {
 		switch {
 		case err == nil:
 			changes = append(changes, entryChange{e.Label(), flags})
-			r.warnIfUnstartable(e, flags)
+			if len(changes) <= maxAdvised {
+				r.warnIfUnstartable(e, flags)
+			}
 		case fatal:
 			return err
 		case !errors.Is(err, register.ErrSkipped):
