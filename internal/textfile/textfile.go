@@ -38,6 +38,9 @@ func ReadRaw(path string, limit int64) ([]byte, error) {
 		_, err = data.ReadFrom(io.LimitReader(file, limit+1)) // a pipe has no size
 	}
 	if max(info.Size(), int64(data.Len())) > limit {
+		if limit%(1<<20) == 0 {
+			return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, limit>>20)
+		}
 		return nil, fmt.Errorf("%s is larger than the limit of %d KiB", path, limit>>10)
 	}
 	return data.Bytes(), err
