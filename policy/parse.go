@@ -34,7 +34,7 @@ func parseLayer(path string, data []byte, dir string) (*layer, error) {
 // version comes first, so that a newer file is not refused for its newer keys.
 func (r *reader) version(root node) {
 	for key, n := range r.members(root) {
-		if key == "version" && r.raw(n) != "1" {
+		if key == "version" && r.integer(n, 1, 1<<31-1) != formatVersion {
 			r.fail(n, "this Postern reads policy version %d only; a later version needs a newer Postern", formatVersion)
 		}
 	}

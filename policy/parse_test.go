@@ -93,6 +93,7 @@ var faults = []struct {
 	{`"approval_timeout": 0`, `above 0`, false},
 	{`"limits": {"per_minute": 0}`, `whole number from 1`, false},
 	{`"redact_output": "no"`, `true or false`, false},
+	{`"version": "1"`, `whole number`, false},
 	{`"future": 1, "version": 2`, `newer Postern`, false},
 	{`"tools": {"deny": ['a']}`, `double quotes`, true},
 	{"\"tools\": {\"deny\": [\"caf\xe9\"]}", `UTF-8`, true},
@@ -117,7 +118,7 @@ func TestSchemaAgreesWithTheParser(t *testing.T) {
 		instance, err := jsonschema.UnmarshalJSON(bytes.NewReader(compact([]byte(text + "\n"))))
 		return errors.Join(err, schema.Validate(instance))
 	}
-	valid := []string{everyKey, `{"limits": {"calls_per_day": 1e4}, "servers": {"s": {"read": "/"}}, "approval_timeout": "5m"}`}
+	valid := []string{everyKey, `{"version": 1.0, "limits": {"calls_per_day": 1e4}, "servers": {"s": {"read": "/"}}, "approval_timeout": "5m"}`}
 	for _, template := range Templates() {
 		valid = append(valid, template.Text)
 	}
