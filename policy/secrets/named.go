@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 )
@@ -19,10 +20,17 @@ var secretNames = []string{
 // cursorNames end the variables that are called a token and are none.
 var cursorNames = []string{"pagetoken", "nexttoken", "continuationtoken", "synctoken"}
 
+// longestQualifier is how much of a name is read before its last word.
+const longestQualifier = 24
+
 // named matches a generated value that is assigned to the name of a credential.
 func named(p *pattern, text []byte, start, rest int) (from, to int) {
+	var name [2 * longestQualifier]byte
+	if !namesCredential(append(append(name[:0], text[start-runBefore(text, start, urlSafe, longestQualifier):start]...), p.prefix...)) {
+		return none, rest
+	}
 	from, quoted := afterAssignment(text, rest)
-	if from < 0 || !namesCredential(string(text[start-runBefore(text, start, urlSafe, 24):start])+p.prefix) {
+	if from < 0 {
 		return none, rest
 	}
 	to, length := assignedValue(text, from, quoted)
@@ -37,10 +45,17 @@ func named(p *pattern, text []byte, start, rest int) (from, to int) {
 	return from, from + len(strings.TrimRight(value, "."))
 }
 
-func namesCredential(name string) bool {
-	joined := strings.ToLower(strings.Join(strings.FieldsFunc(name, (underscore|dash).has), ""))
-	endsIn := func(end string) bool { return strings.HasSuffix(joined, end) }
-	return slices.ContainsFunc(secretNames, endsIn) || strings.HasSuffix(name, "_TOKEN") && !slices.ContainsFunc(cursorNames, endsIn)
+// namesCredential allocates nothing: most texts are full of the word "key".
+func namesCredential(name []byte) bool {
+	joined := make([]byte, 0, 2*longestQualifier)
+	for _, c := range name {
+		if classes[c]&alnum != 0 {
+			joined = append(joined, c|0x20)
+		}
+	}
+	endsIn := func(end string) bool { return string(joined[max(0, len(joined)-len(end)):]) == end }
+	return len(joined) > len("token") && slices.ContainsFunc(secretNames, endsIn) ||
+		bytes.HasSuffix(name, []byte("_TOKEN")) && !slices.ContainsFunc(cursorNames, endsIn)
 }
 
 // isVariable recognises a name like testEd25519PrivateKey, which looks generated.

@@ -54,8 +54,9 @@ const (
 )
 
 // slot hashes the low three bytes of a word: the multiplier's own low byte is
-// zero, which drops the fourth.
-func slot(word uint32) uint32 { return word * 0x9e377900 >> (32 - slotBits) }
+// zero, which drops the fourth. It is one under which little of ordinary prose,
+// code and JSON shares a slot with an anchor.
+func slot(word uint32) uint32 { return word * 0xdcf54300 >> (32 - slotBits) }
 
 func gramAt[T string | []byte](text T, at int) uint32 {
 	return uint32(text[at]) | uint32(text[at+1])<<8 | uint32(text[at+2])<<16
