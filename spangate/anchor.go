@@ -104,7 +104,8 @@ func (x *Index) anchorLines(g *graph, span Span) ([]*node, error) {
 	}
 	const reach = 10
 	filled := func(line int) bool {
-		return 1 <= line && line <= len(text.lines) && len(bytes.TrimSpace(text.lines[line-1])) > 0
+		row, err := text.text(Span{f.path, line, line})
+		return err == nil && len(bytes.TrimSpace(row)) > 0
 	}
 	for lines.Start > span.Start-reach && filled(lines.Start-1) {
 		lines.Start--

@@ -7,10 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"postern/internal/atomicfile"
 	"postern/spangate/fingerprint"
@@ -63,9 +60,11 @@ func Build(o Options) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	data, report, err := old.refresh(t, o)
-	if err == nil && data != nil {
-		err = atomicfile.Replace(o.Index, data, 0o600)
+	windows := &fingerprint.Spool{Dir: filepath.Dir(o.Index)}
+	defer windows.Close()
+	fresh, report, err := old.refresh(t, o, windows)
+	if err == nil && fresh != nil {
+		err = atomicfile.ReplaceWith(o.Index, fresh.save, 0o600)
 	}
 	return report, err
 }
@@ -99,20 +98,24 @@ func (x *Index) update(o Options) (*Index, Report, error) {
 	}) {
 		return nil, Report{}, fmt.Errorf("%s holds none of the files in %s, which is an index of %s", t.root, o.Index, x.tree.root)
 	}
-	data, report, err := x.refresh(t, o)
+	next, report, err := x.refresh(t, o, new(fingerprint.Spool))
 	if err != nil {
 		return nil, Report{}, err
 	}
 	fresh := x
-	if data != nil {
-		if moved {
-			o.warnf("%s is an index of %s; starting is faster with one of %s", o.Index, x.tree.root, t.root)
-		} else if err := atomicfile.Replace(o.Index, data, 0o600); err != nil {
+	switch {
+	case next == nil:
+	case moved:
+		o.warnf("%s is an index of %s; starting is faster with one of %s", o.Index, x.tree.root, t.root)
+		fresh, err = next.inMemory()
+	default:
+		if fresh, err = next.replace(o.Index); err != nil {
 			o.warnf("the index was refreshed for this run only: %v", err)
+			fresh, err = next.inMemory()
 		}
-		if fresh, err = decodeIndex(data); err != nil {
-			return nil, Report{}, err
-		}
+	}
+	if err != nil {
+		return nil, Report{}, err
 	}
 	fresh.tree = t
 	return fresh, report, nil
@@ -134,128 +137,4 @@ func (x *Index) treeFor(o Options) (tree, error) {
 		t.index = "" // It does not exist yet.
 	}
 	return t, nil
-}
-
-// refresh returns the bytes of an index of t, or nil if x is one.
-func (x *Index) refresh(t tree, o Options) ([]byte, Report, error) {
-	entries, skips, err := t.walk()
-	if err != nil {
-		return nil, Report{}, err
-	}
-	readers := make([]fileReader, runtime.GOMAXPROCS(0))
-	for i := range readers {
-		readers[i].root, readers[i].helper.Run = t.root, o.Symbols
-		defer readers[i].helper.Close()
-	}
-	report := Report{Root: t.root, Skipped: skips, Removed: len(x.files)}
-	files := make([]file, len(entries))
-	var changed []int
-	for i, e := range entries {
-		old := x.file(e.path)
-		if old != nil {
-			report.Removed--
-		}
-		if old != nil && old.stamp == e.stamp && (old.state != unparsed || readers[0].helper.Ready() != nil) {
-			files[i] = *old
-		} else {
-			files[i].entry, changed = e, append(changed, i)
-		}
-	}
-	windows := readAll(readers, files, changed, o.Progress)
-	report.count(files, changed, &readers[0].helper)
-	if report.Lines > maxLines {
-		return nil, report, fmt.Errorf("%s holds more than %d lines; index a part of it", t.root, maxLines)
-	}
-	if x.table != nil && len(changed)+report.Removed == 0 && t.root == x.tree.root && slices.Equal(t.include, x.tree.include) {
-		return nil, report, nil
-	}
-	return encodeIndex(t, files, x.renumber(files, windows, changed)), report, nil
-}
-
-// readAll fills in the changed files, and returns windows by position in files.
-func readAll(readers []fileReader, files []file, changed []int, progress func(done, total int)) [][]fingerprint.Window {
-	windows := make([][]fingerprint.Window, len(files))
-	var next atomic.Int64
-	var group sync.WaitGroup
-	for i := range min(len(readers), len(changed)) {
-		group.Go(func() {
-			for r := &readers[i]; ; {
-				n := int(next.Add(1)) - 1
-				if n >= len(changed) {
-					return
-				}
-				if i == 0 && progress != nil {
-					progress(n, len(changed))
-				}
-				var text []byte
-				at := changed[n]
-				files[at], windows[at], text = r.fingerprint(files[at].entry)
-				r.outline(&files[at], text)
-				r.shed()
-			}
-		})
-	}
-	group.Wait()
-	return windows
-}
-
-// renumber puts the lines of files in one sequence, and returns all windows:
-// the new ones, and those of x whose files have not changed.
-func (x *Index) renumber(files []file, windows [][]fingerprint.Window, changed []int) [][]fingerprint.Window {
-	var moved []uint32 // for each line of x, its new number, or 0
-	if len(changed) < len(files) {
-		last := x.files[len(x.files)-1]
-		moved = make([]uint32, last.base+last.lines+1)
-	}
-	base := 0
-	for i := range files {
-		f := &files[i]
-		if _, isNew := slices.BinarySearch(changed, i); !isNew {
-			for line := 1; line <= f.lines; line++ {
-				moved[f.base+line] = uint32(base + line)
-			}
-		}
-		for w := range windows[i] {
-			windows[i][w].Line += uint32(base)
-		}
-		base += f.lines
-	}
-	if moved == nil {
-		return windows
-	}
-	kept := make([]fingerprint.Window, 0, len(x.table.Windows()))
-	for _, w := range x.table.Windows() {
-		if int(w.Line) < len(moved) && moved[w.Line] != 0 {
-			w.Line = moved[w.Line]
-			kept = append(kept, w)
-		}
-	}
-	return append(windows, kept)
-}
-
-func (r *Report) count(files []file, changed []int, helper *symbols.Helper) {
-	for _, i := range changed {
-		if files[i].state.isText() {
-			r.Read++
-		}
-	}
-	for _, f := range files {
-		switch f.state {
-		case notText:
-			r.Binaries++
-			continue
-		case tooLarge, unreadable:
-			r.Skipped = append(r.Skipped, Skip{f.path, f.state.String()})
-			continue
-		case unparsed:
-			if err := helper.Ready(); err != nil && r.HelperMissing == "" {
-				r.HelperMissing = err.Error()
-			}
-			fallthrough
-		case unparsable:
-			r.Unparsed = append(r.Unparsed, f.path)
-		}
-		r.Files++
-		r.Lines += f.lines
-	}
 }

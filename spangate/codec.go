@@ -2,26 +2,29 @@ package spangate
 
 import (
 	"encoding/binary"
+	"io"
 
 	"postern/spangate/symbols"
 )
 
 // The list of files is made of varints. A string or a list follows its length.
 
-func appendFiles(dst []byte, t tree, files []file) []byte {
-	dst = appendNumber(appendText(dst, t.root), len(t.include))
+func writeFiles(w io.Writer, t tree, files []file) error {
+	text := appendNumber(appendText(nil, t.root), len(t.include))
 	for _, dir := range t.include {
-		dst = appendText(dst, dir)
+		text = appendText(text, dir)
 	}
-	dst = appendNumber(dst, len(files))
-	for _, f := range files {
-		dst = appendText(dst, f.path)
-		for _, n := range []int64{f.stamp.size, f.stamp.modified, f.stamp.changed, int64(f.state), int64(f.lines)} {
-			dst = appendNumber(dst, n)
+	_, err := w.Write(appendNumber(text, len(files)))
+	for i := 0; i < len(files) && err == nil; i++ {
+		f := &files[i]
+		text = appendText(text[:0], f.path)
+		for _, n := range [...]int64{f.stamp.size, f.stamp.modified, f.stamp.changed, int64(f.state), int64(f.lines)} {
+			text = appendNumber(text, n)
 		}
-		dst = appendText(dst, f.outline)
+		text = appendText(text, f.outline)
+		_, err = w.Write(text)
 	}
-	return dst
+	return err
 }
 
 func (x *Index) readFiles(data []byte) (ok bool) {

@@ -137,6 +137,6 @@ func (e *edits) reindex() {
 		base += f.lines
 		x.files, batches = append(x.files, f), append(batches, windows)
 	}
-	x.table = fingerprint.NewTable(batches)
+	x.table = fingerprint.NewTable(batches...)
 	e.index = x
 }

@@ -20,13 +20,14 @@ import (
 //	20  CRC-32C of all that follows  uint32
 //	24  number of windows            uint64
 //	32  the table
-//	    root, included folders, files; see appendFiles
+//	    root, included folders, files; see writeFiles
 //
 // Numbers are in the machine's byte order, so elsewhere the version is unknown.
 const (
-	indexMagic   = "postern index\n\x00\x00"
-	indexVersion = 1
-	headerSize   = 32
+	indexMagic     = "postern index\n\x00\x00"
+	indexVersion   = 1
+	checksumOffset = 20
+	headerSize     = 32
 )
 
 // errRebuild marks an index that only [Build] can repair.
@@ -88,6 +89,7 @@ func (x *Index) Close() error {
 
 // mapping is the file whose pages an index reads.
 type mapping struct {
+	name    string
 	file    *os.File
 	info    os.FileInfo
 	release func() error
@@ -101,7 +103,7 @@ func (x *Index) intact() error {
 	}
 	now, err := x.mapped.file.Stat()
 	if err == nil && (now.Size() != x.mapped.info.Size() || !now.ModTime().Equal(x.mapped.info.ModTime())) {
-		err = fmt.Errorf("the index %s was overwritten while in use; restart the server", x.mapped.file.Name())
+		err = fmt.Errorf("the index %s was overwritten while in use; restart the server", x.mapped.name)
 	}
 	return err
 }
@@ -153,7 +155,7 @@ func load(name string) (x *Index, err error) {
 		return nil, fmt.Errorf("the index %s %w; %w", name, err, errRebuild)
 	}
 	if release != nil {
-		x.mapped = &mapping{source, info, release}
+		x.mapped = &mapping{name, source, info, release}
 	}
 	return x, nil
 }
@@ -167,7 +169,7 @@ func decodeIndex(data []byte) (*Index, error) {
 		return nil, fmt.Errorf("has version %d, and this program reads version %d", version, indexVersion)
 	}
 	count := binary.NativeEndian.Uint64(data[24:])
-	if binary.NativeEndian.Uint32(data[20:]) != checksum(data) ||
+	if binary.NativeEndian.Uint32(data[checksumOffset:]) != checksum(data) ||
 		count > uint64(len(data)) || headerSize+fingerprint.TableSize(int(count)) > len(data) {
 		return nil, damaged
 	}
@@ -176,21 +178,6 @@ func decodeIndex(data []byte) (*Index, error) {
 		return nil, damaged
 	}
 	return x, nil
-}
-
-// encodeIndex returns the bytes of an index. Windows are numbered across files.
-func encodeIndex(t tree, files []file, windows [][]fingerprint.Window) []byte {
-	list := appendFiles(nil, t, files)
-	count := fingerprint.Count(windows)
-	end := headerSize + fingerprint.TableSize(count)
-	data := make([]byte, end+len(list))
-	copy(data, indexMagic)
-	binary.NativeEndian.PutUint32(data[16:], indexVersion)
-	binary.NativeEndian.PutUint64(data[24:], uint64(count))
-	fingerprint.FillTable(data[headerSize:], windows)
-	copy(data[end:], list)
-	binary.NativeEndian.PutUint32(data[20:], checksum(data))
-	return data
 }
 
 func checksum(index []byte) uint32 {

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+	"pgregory.net/rapid"
 
 	"postern/spangate/fingerprint"
 )
@@ -88,6 +89,35 @@ func TestRefreshReadsOnlyWhatChanged(t *testing.T) {
 	}
 }
 
+func TestARefreshedIndexHoldsWhatANewOneDoes(t *testing.T) {
+	windows := func(options Options) []string {
+		x, _, err := Open(options)
+		must(0, err)
+		defer x.Close()
+		var all []string
+		for _, w := range x.table.Windows() {
+			all = append(all, fmt.Sprint(w.Sum(), x.locate(w)))
+		}
+		return slices.Sorted(slices.Values(all))
+	}
+	options, round := files{"empty": ""}.index(t), 0
+	rapid.Check(t, func(r *rapid.T) {
+		round++
+		for name, lines := range rapid.MapOfN(rapid.StringMatching("[a-h]"), rapid.IntRange(-100, 400), 1, 3).Draw(r, "edits") {
+			if lines < 0 {
+				os.Remove(filepath.Join(options.Root, name))
+			} else {
+				files{name: secretFile(fmt.Sprint(name, round, " "), lines)}.write(t, options.Root)
+			}
+		}
+		anew := Options{Index: filepath.Join(t.TempDir(), "index"), Root: options.Root}
+		must(Build(anew))
+		if !slices.Equal(windows(options), windows(anew)) {
+			r.Fatal("they differ")
+		}
+	})
+}
+
 func TestBuildReplacesOnlyAnIndex(t *testing.T) {
 	options := files{"notes": "my only copy of these notes"}.index(t)
 	options.Index = filepath.Join(options.Root, "notes")
@@ -125,7 +155,9 @@ func sampleIndex() []byte {
 	var windows []fingerprint.Window
 	windows, f.lines = r.cutter.Cut(f.path, text)
 	r.outline(&f, text)
-	return encodeIndex(tree{root: "/repo", include: []string{"vendor"}}, []file{f}, [][]fingerprint.Window{windows})
+	d := draft{tree: tree{root: "/repo", include: []string{"vendor"}}, files: []file{f}, read: new(fingerprint.Spool)}
+	must(0, d.read.Add(windows))
+	return must(d.encode())
 }
 
 // A change here needs a new version. The vector is that of little-endian machines.

@@ -18,17 +18,19 @@ const (
 	MaxFileSize = 64 << 20
 	// maxParsed is the same for symbols. Larger source files are generated.
 	maxParsed = 4 << 20
-	// maxLines is the most that all files together may have.
-	maxLines = 1<<31 - 1
+	// maxLines is the most that all files together may have, and maxWindows the same.
+	maxLines   = 1<<31 - 1
+	maxWindows = 1 << 30
 )
 
 // fileReader fingerprints and outlines files, for one goroutine.
 type fileReader struct {
-	root   string
-	buffer bytes.Buffer
-	cutter fingerprint.Cutter
-	golang symbols.GoParser
-	helper symbols.Helper
+	root    string
+	buffer  bytes.Buffer
+	encoded []byte
+	cutter  fingerprint.Cutter
+	golang  symbols.GoParser
+	helper  symbols.Helper
 }
 
 // fingerprint reads a file. The text lasts until the next call.
@@ -112,7 +114,8 @@ func (r *fileReader) outline(f *file, text []byte) {
 	case err != nil:
 		f.state = unparsable
 	default:
-		f.outline = appendOutline(nil, outline, f.lines)
+		r.encoded = appendOutline(r.encoded[:0], outline, f.lines)
+		f.outline = bytes.Clone(r.encoded)
 	}
 }
 

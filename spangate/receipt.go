@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"postern/internal/textfile"
 )
@@ -98,9 +99,19 @@ func ReadReceipt(name string) (*Receipt, error) {
 	return r, nil
 }
 
+// ignored takes any JSON value, and no memory.
+type ignored struct{}
+
+func (*ignored) UnmarshalJSONFrom(in *jsontext.Decoder) error { return in.SkipValue() }
+
 func parseReceipt(data []byte) (*Receipt, error) {
 	var head struct {
 		Version *int `json:"postern_receipt"`
+		// These are only counted: an empty entry takes far more memory than text.
+		Spans []ignored `json:"spans"`
+		Proof struct {
+			Hashes []ignored `json:"hashes"`
+		} `json:"proof"`
 	}
 	switch err := json.Unmarshal(data, &head); {
 	case err != nil:
@@ -109,6 +120,8 @@ func parseReceipt(data []byte) (*Receipt, error) {
 		return nil, errors.New("is not a receipt; 'postern select --receipt' writes one")
 	case *head.Version != receiptVersion:
 		return nil, fmt.Errorf("is a receipt of version %d, and this program reads version %d", *head.Version, receiptVersion)
+	case len(head.Spans)+len(head.Proof.Hashes) > len(data)/hex.EncodedLen(len(Hash{})):
+		return nil, errors.New("is a damaged receipt: it has entries without a hash")
 	}
 	r := new(Receipt)
 	if err := json.Unmarshal(data, r, json.RejectUnknownMembers(true)); err != nil {

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
+
+	"postern/internal/testkit"
 )
 
 // A change here needs a new version.
@@ -146,4 +148,14 @@ func FuzzParseSpan(f *testing.F) {
 			t.Fatalf("%q gave %v", text, span)
 		}
 	})
+}
+
+func TestEmptyEntriesAreRefusedBeforeTheyAreStored(t *testing.T) {
+	for _, format := range []string{`{"postern_receipt":1,"spans":[%s{}]}`, `{"postern_receipt":1,"proof":{"hashes":[%snull]}}`} {
+		data := fmt.Appendf(nil, format, strings.Repeat("null,", 1<<18))
+		var err error
+		if allocated := testkit.Allocated(func() { _, err = parseReceipt(data) }); err == nil || int(allocated) > len(data) {
+			t.Errorf("allocated %d bytes: %v", allocated, err)
+		}
+	}
 }

@@ -35,13 +35,13 @@ func readServed(c Config, root string) (*served, error) {
 		if span.Path, err = below(root, span.Path); err == nil {
 			err = files.load(span.Path)
 		}
-		if err == nil && (span.Start < 1 || span.Start > min(span.End, len(files.lines))) {
-			err = fmt.Errorf("%s has %d lines, and none of %d-%d", span.Path, len(files.lines), span.Start, span.End)
+		if err == nil && (span.Start < 1 || span.Start > min(span.End, files.lines)) {
+			err = fmt.Errorf("%s has %d lines, and none of %d-%d", span.Path, files.lines, span.Start, span.End)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot serve a span: %w", err)
 		}
-		span.End = min(span.End, len(files.lines))
+		span.End = min(span.End, files.lines)
 		spans = append(spans, span)
 	}
 	if c.Receipt != nil {

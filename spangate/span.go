@@ -108,8 +108,13 @@ func realPath(name string) (string, error) {
 type source struct {
 	root  string
 	path  string
-	lines [][]byte
+	data  []byte
+	lines int
+	// marks holds the offset of every linesPerMark-th line.
+	marks []int
 }
+
+const linesPerMark = 64
 
 func (s *source) load(name string) error {
 	if name == s.path {
@@ -130,10 +135,18 @@ func (s *source) load(name string) error {
 	if err == nil {
 		data, err = textfile.Decode(data)
 	}
-	if err == nil {
-		s.path, s.lines = name, slices.Collect(bytes.Lines(data))
+	if err != nil {
+		return err
 	}
-	return err
+	*s = source{root: s.root, path: name, data: data}
+	offset := 0
+	for line := range bytes.Lines(data) {
+		if s.lines%linesPerMark == 0 {
+			s.marks = append(s.marks, offset)
+		}
+		s.lines, offset = s.lines+1, offset+len(line)
+	}
+	return nil
 }
 
 // text returns a span's lines, each ended by one line feed, so that it does not
@@ -142,12 +155,18 @@ func (s *source) text(span Span) ([]byte, error) {
 	if err := s.load(span.Path); err != nil {
 		return nil, err
 	}
-	if span.Start < 1 || span.End < span.Start || span.End > len(s.lines) {
-		return nil, fmt.Errorf("%s has only %d lines", span.Path, len(s.lines))
+	if span.Start < 1 || span.End < span.Start || span.End > s.lines {
+		return nil, fmt.Errorf("%s has only %d lines", span.Path, s.lines)
 	}
 	var text []byte
-	for _, line := range s.lines[span.Start-1 : span.End] {
-		text = append(append(text, bytes.TrimRight(line, "\r\n")...), '\n')
+	mark := (span.Start - 1) / linesPerMark
+	number := mark * linesPerMark
+	for line := range bytes.Lines(s.data[s.marks[mark]:]) {
+		if number++; number > span.End {
+			break
+		} else if number >= span.Start {
+			text = append(append(text, bytes.TrimRight(line, "\r\n")...), '\n')
+		}
 	}
 	return text, nil
 }

@@ -14,12 +14,28 @@ import (
 // Replace gives path the content data. A symbolic link is followed and stays,
 // and an existing file keeps its mode and owner; a new one gets perm.
 func Replace(path string, data []byte, perm fs.FileMode) error {
-	return ReplaceIf(path, data, perm, func() error { return nil })
+	return ReplaceWith(path, writing(data), perm)
 }
 
 // ReplaceIf is [Replace], unless check fails. It runs at the last moment, when
 // data is already on disk.
 func ReplaceIf(path string, data []byte, perm fs.FileMode, check func() error) error {
+	return replace(path, writing(data), perm, check)
+}
+
+// ReplaceWith is [Replace] with the content that write puts into an empty file.
+func ReplaceWith(path string, write func(*os.File) error, perm fs.FileMode) error {
+	return replace(path, write, perm, func() error { return nil })
+}
+
+func writing(data []byte) func(*os.File) error {
+	return func(file *os.File) error {
+		_, err := file.Write(data)
+		return err
+	}
+}
+
+func replace(path string, write func(*os.File) error, perm fs.FileMode, check func() error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
@@ -33,7 +49,7 @@ func ReplaceIf(path string, data []byte, perm fs.FileMode, check func() error) e
 	default:
 		perm = old.Mode().Perm()
 	}
-	return publish(path, data, perm, func(temp string) error {
+	return publish(path, write, perm, func(temp string) error {
 		if old != nil {
 			keepOwner(temp, old)
 		}
@@ -47,7 +63,7 @@ func ReplaceIf(path string, data []byte, perm fs.FileMode, check func() error) e
 // Create writes a new file. If path exists, also when another process creates
 // it at the same moment, the error is [fs.ErrExist] and the file is untouched.
 func Create(path string, data []byte, perm fs.FileMode) error {
-	return publish(path, data, perm, func(temp string) error { return os.Link(temp, path) })
+	return publish(path, writing(data), perm, func(temp string) error { return os.Link(temp, path) })
 }
 
 // Remove removes a file, if it is there.
@@ -59,15 +75,14 @@ func Remove(path string) error {
 }
 
 // publish writes and syncs a sibling of path, and has place put it there.
-func publish(path string, data []byte, perm fs.FileMode, place func(temp string) error) error {
+func publish(path string, write func(*os.File) error, perm fs.FileMode, place func(temp string) error) error {
 	dir := filepath.Dir(path)
 	temp, err := os.CreateTemp(dir, "."+filepath.Base(path)+".*")
 	if err != nil { // its own text names a file that the user never heard of
 		return fmt.Errorf("cannot write %s, as no file can be made in its folder: %w", path, errors.Unwrap(err))
 	}
 	defer os.Remove(temp.Name())
-	_, err = temp.Write(data)
-	if err = errors.Join(err, temp.Chmod(perm), temp.Sync(), temp.Close()); err != nil {
+	if err = errors.Join(write(temp), temp.Chmod(perm), temp.Sync(), temp.Close()); err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	if err := place(temp.Name()); err != nil {

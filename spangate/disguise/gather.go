@@ -3,7 +3,6 @@ package disguise
 import (
 	"bytes"
 	"encoding/binary"
-	"iter"
 	"math/bits"
 	"unicode"
 )
@@ -183,16 +182,11 @@ func appendMended(dst, text []byte, marker byte) []byte {
 	return out.finish()
 }
 
-// outsideLongWords yields text but for the middles of words that are far longer than a line.
-func outsideLongWords(text []byte) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		done := 0
-		for start, end := range classes().word.runs(text, 4*longestLine) {
-			if !yield(text[done : start+2*longestLine]) {
-				return
-			}
-			done = end - 2*longestLine
-		}
-		yield(text[done:])
+// outsideLongWords appends the parts of text around the middles of words that are far longer than a line.
+func outsideLongWords(parts [][]byte, text []byte) [][]byte {
+	done := 0
+	for start, end := range classes().word.runs(text, 4*longestLine) {
+		parts, done = append(parts, text[done:start+2*longestLine]), end-2*longestLine
 	}
+	return append(parts, text[done:])
 }

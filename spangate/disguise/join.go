@@ -70,7 +70,7 @@ type numberedPiece struct {
 }
 
 // Join returns the texts to examine for a message, which must be valid JSON.
-// They last until the next call. Unless [Joiner.Sent] follows, the message is
+// They last until the next call of any method. Unless [Joiner.Sent] follows, the message is
 // forgotten.
 func (j *Joiner) Join(message []byte) [][]byte {
 	j.begin()
@@ -298,8 +298,8 @@ func (j *Joiner) Sent() {
 		l.carried = len(l.text)
 	}
 	j.detours.sent()
-	if cap(j.whole) > keptBuffer {
-		j.whole, j.scratch, j.texts = nil, nil, nil
+	if clear(j.texts); cap(j.whole) > keptBuffer {
+		j.whole, j.scratch = nil, nil
 	}
 }
 

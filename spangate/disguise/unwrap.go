@@ -38,8 +38,11 @@ type Unwrapper struct {
 	budget  int
 	symbols []byte
 	digits  []byte
-	levels  [MaxDepth + 1]struct{ text, binary, plain, unescaped, numberless, uncounted, gathered []byte }
+	levels  [MaxDepth + 1]level
 }
+
+// A level holds the readings of one text, while those below them are found.
+type level struct{ plain, unescaped, numberless, gathered, text, binary []byte }
 
 // Unwrap calls visit with the symbols, as [fingerprint.Normalize] gives them,
 // of each text and of all that it decodes to, until visit returns false. The
@@ -79,11 +82,18 @@ func (u *Unwrapper) read(text []byte, depth int) error {
 	if level.plain = rewrite(level.plain[:0], text, len(text), lookalikeMarkers, lookalike); len(level.plain) > 0 {
 		text = level.plain
 	}
-	level.unescaped = rewrite(level.unescaped[:0], text, context, "&", entity)
+	defer level.shed()
 	if err := each(text, depth, u.offer, u.readBase64, u.readEscapes, u.readLayout); err != nil {
 		return err
 	}
+	level.unescaped = rewrite(level.unescaped[:0], text, context, "&", entity)
 	return each(level.unescaped, depth, u.offer, u.readBase64, u.readLayout)
+}
+
+func (l *level) shed() {
+	if cap(l.plain)+cap(l.unescaped)+cap(l.numberless)+cap(l.gathered)+cap(l.text)+cap(l.binary) > 2*keptBuffer {
+		*l = level{}
+	}
 }
 
 // each takes text through the steps, until one fails.
@@ -135,19 +145,26 @@ func (u *Unwrapper) readEscapes(text []byte, depth int) error {
 // It does so once, since a table would look like line numbers at every depth.
 func (u *Unwrapper) readLayout(text []byte, depth int) error {
 	level := &u.levels[depth]
-	level.numberless, level.uncounted, level.gathered = level.numberless[:0], level.uncounted[:0], level.gathered[:0]
-	for part := range outsideLongWords(text) {
+	parts := outsideLongWords(make([][]byte, 0, 1), text)
+	level.numberless, level.gathered = level.numberless[:0], level.gathered[:0]
+	for _, part := range parts {
 		level.numberless = appendNumberless(level.numberless, part)
-		level.uncounted = appendUncounted(level.uncounted, part)
 		level.gathered = appendMended(appendMended(appendGathered(level.gathered, part), part, '%'), part, '\\')
 	}
-	// A diff may number both the old line and the new.
-	level.uncounted = appendNumberless(level.uncounted, level.numberless)
 	level.gathered = appendGathered(level.gathered, level.numberless)
-	for _, text := range [...][]byte{level.numberless, level.uncounted} {
+	// A diff may number both the old line and the new.
+	level.text = appendNumberless(level.text[:0], level.numberless)
+	for _, text := range [...][]byte{level.text, level.numberless} {
 		if err := each(text, depth, u.offer); err != nil {
 			return err
 		}
+	}
+	level.numberless = level.numberless[:0]
+	for _, part := range parts {
+		level.numberless = appendUncounted(level.numberless, part)
+	}
+	if err := each(level.numberless, depth, u.offer); err != nil {
+		return err
 	}
 	return each(level.gathered, depth, u.offer, u.readBase64, u.readEscapes)
 }

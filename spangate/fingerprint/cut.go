@@ -43,15 +43,37 @@ type line struct {
 	public                 bool // part of a licence or of a list of imports
 }
 
+// A large file is cut a segment at a time, since a Cutter's buffers take
+// several times the size of what it reads. Segments overlap by far more than a passage.
+const (
+	segmentSize = 2 << 20
+	overlap     = 16 << 10
+)
+
 // Cut returns the windows of a text file of less than 2 GiB, and its number of
 // lines. name is the file's path, with slashes.
 func (c *Cutter) Cut(name string, text []byte) (windows []Window, lines int) {
+	clear(c.recent[:])
+	var segments [][]Window
+	for len(text) > segmentSize+overlap {
+		next := segmentSize
+		if last := bytes.LastIndexByte(text[:next], '\n'); last >= next-overlap {
+			next = last + 1
+		}
+		segments = append(segments, slices.Clone(c.cutSegment(name, text[:segmentSize+overlap], lines)))
+		text, lines = text[next:], lines+bytes.Count(text[:next], []byte("\n"))
+	}
+	windows = slices.Concat(append(segments, c.cutSegment(name, text, lines))...)
+	return windows, lines + len(c.lines) - 1
+}
+
+// cutSegment returns windows that last until the next call.
+func (c *Cutter) cutSegment(name string, text []byte, linesBefore int) []Window {
 	c.read(text)
 	c.secrets = holdsSecrets(name)
 	c.markLicences(name)
 	c.markImports(text)
 	c.windows = c.windows[:0]
-	clear(c.recent[:])
 	for i := range len(c.lines) - 1 {
 		this, next := c.lines[i], c.lines[i+1]
 		if this.symbol == next.symbol {
@@ -64,7 +86,10 @@ func (c *Cutter) Cut(name string, text []byte) (windows []Window, lines int) {
 			c.cutRun(i)
 		}
 	}
-	return slices.Clone(c.windows), len(c.lines) - 1
+	for i := range c.windows {
+		c.windows[i].Line += uint32(linesBefore)
+	}
+	return c.windows
 }
 
 // read is [Normalize], and notes where each symbol and line stands.

@@ -14,7 +14,7 @@ import (
 
 func tableOf(name, text string) *Table {
 	windows, _ := new(Cutter).Cut(name, []byte(text))
-	return NewTable([][]Window{windows})
+	return NewTable(windows)
 }
 
 func finds(table *Table, message string) bool {
@@ -76,7 +76,7 @@ func FuzzCut(f *testing.F) {
 			t.Fatalf("the file reads %q and the message %q", cutter.symbols, symbols)
 		}
 		found := map[uint64]bool{}
-		for w := range NewTable([][]Window{windows}).Matches(Normalize(nil, []byte(before+" "+text))) {
+		for w := range NewTable(windows).Matches(Normalize(nil, []byte(before+" "+text))) {
 			found[w.Sum()] = true
 		}
 		for _, w := range windows {

@@ -2,7 +2,6 @@ package fingerprint
 
 import (
 	"iter"
-	"slices"
 	"unsafe"
 )
 
@@ -13,7 +12,6 @@ import (
 // prefixes. The rest try each length against the filter of sums, and only what
 // passes both reaches a bucket.
 type Table struct {
-	data           []byte
 	prefixes, sums filter
 	windows        []Window // grouped by bucket
 	ends           []uint32 // bucket b is windows[ends[b]:ends[b+1]]
@@ -30,7 +28,7 @@ func TableSize(count int) int { return slots(count)*(8+8+4) + 4 + count*int(unsa
 // OpenTable reads a table of count windows in place. data must be aligned to
 // eight bytes and hold [TableSize] of them, in this machine's byte order.
 func OpenTable(data []byte, count int) *Table {
-	t, n := &Table{data: data[:TableSize(count)]}, slots(count)
+	t, n := new(Table), slots(count)
 	t.prefixes, data = take[uint64](data, n)
 	t.sums, data = take[uint64](data, n)
 	t.windows, data = take[Window](data, count)
@@ -44,45 +42,6 @@ func take[T uint32 | uint64 | Window](data []byte, n int) (values []T, rest []by
 	}
 	rest = data[n*int(unsafe.Sizeof(*new(T))):]
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), n), rest
-}
-
-// FillTable builds a table of the windows of all batches in data, which must
-// be zeroed and otherwise as for [OpenTable].
-func FillTable(data []byte, batches [][]Window) *Table {
-	t := OpenTable(data, Count(batches))
-	for _, batch := range batches {
-		for _, w := range batch {
-			t.prefixes.add(w.prefix)
-			t.sums.add(uint32(w.key >> 32))
-			t.ends[t.bucket(w.key)+1]++
-		}
-	}
-	for b := 1; b < len(t.ends); b++ {
-		t.ends[b] += t.ends[b-1]
-	}
-	next := slices.Clone(t.ends)
-	for _, batch := range batches {
-		for _, w := range batch {
-			b := t.bucket(w.key)
-			t.windows[next[b]] = w
-			next[b]++
-		}
-	}
-	return t
-}
-
-// NewTable is [FillTable] in memory of its own.
-func NewTable(batches [][]Window) *Table {
-	return FillTable(make([]byte, TableSize(Count(batches))), batches)
-}
-
-// Count returns the number of windows in all batches.
-func Count(batches [][]Window) int {
-	count := 0
-	for _, batch := range batches {
-		count += len(batch)
-	}
-	return count
 }
 
 // Windows returns all that the table holds. The caller must not change them.
@@ -134,7 +93,7 @@ func (t *Table) matchAt(symbols []byte, start int, yield func(Window, []byte) bo
 		if filterBits(tops[step])&^words[step] != 0 {
 			continue
 		}
-		b, tried := t.bucket(cores[step]), uint64(0)
+		b, tried := t.sums.bucket(cores[step]), uint64(0)
 		for i := int(t.ends[b]); i < min(int(t.ends[b+1]), len(t.windows)); i++ {
 			w := t.windows[i]
 			if w.key>>24 != cores[step]>>24 || w.prefix != uint32(cores[0]>>32) || w.Sum() == tried {
@@ -149,7 +108,8 @@ func (t *Table) matchAt(symbols []byte, start int, yield func(Window, []byte) bo
 	return true
 }
 
-func (t *Table) bucket(hash uint64) uint64 { return t.sums.slot(uint32(hash >> 32)) }
+// bucket is the slot of a core's hash in the filter of sums.
+func (f filter) bucket(hash uint64) uint64 { return f.slot(uint32(hash >> 32)) }
 
 // filter is a Bloom filter that keeps all three bits of a hash in one word.
 type filter []uint64
