@@ -1,6 +1,8 @@
 package crosscheck
 
 import (
+	"bytes"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -53,6 +55,37 @@ func TestQuotesAreFoundHoweverTheyAreSpaced(t *testing.T) {
 			t.Fatal("an invented quote was found")
 		}
 	})
+}
+
+func TestAHaystackFindsWhatAPlainSearchDoes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var text []byte
+		for _, word := range rapid.SliceOfN(rapid.StringMatching(`[a-c]{1,6}`), 1, 12).Draw(t, "words") {
+			text = append(text, strings.Repeat(word, rapid.SampledFrom([]int{1, 2, blockSize / len(word), blockSize}).Draw(t, "times"))...)
+		}
+		start := rapid.IntRange(0, len(text)-1).Draw(t, "start")
+		quote := text[start:rapid.IntRange(start+1, len(text)).Draw(t, "end")]
+		quote = append(bytes.Clone(quote), rapid.StringMatching(`[a-c]?`).Draw(t, "more")...)
+		if got, want := newHaystack(text).index(quote), bytes.Index(text, quote); got != want {
+			t.Fatalf("got %d, want %d", got, want)
+		}
+	})
+}
+
+// BenchmarkRespacedQuotes is the worst usual answer: every quote lost its indentation.
+func BenchmarkRespacedQuotes(b *testing.B) {
+	var text, findings []byte
+	for i := 0; len(text) < 1<<20; i++ {
+		line := fmt.Sprintf("+\tif err := pool%d.acquire(ctx, name); err != nil && waiting < %d {\n+\t\treturn err\n", i, i%7)
+		if text = append(text, line...); i%64 == 0 {
+			findings = fmt.Appendf(findings, `{"quote":%q},`, strings.Join(strings.Fields(line), " "))
+		}
+	}
+	for b.Loop() {
+		if _, failure := readAnswer(Ask, `{"summary":"s","findings":[`+string(findings)+`{}]}`, indexOf(string(text))); failure != nil {
+			b.Fatal(failure)
+		}
+	}
 }
 
 func TestQuotesInADiffNameTheChangedLine(t *testing.T) {

@@ -54,12 +54,9 @@ func gather(inputs []Input, limit int, truncate bool, scanner *secrets.Scanner) 
 		if err != nil {
 			return nil, report.Failf(report.InvalidInput, "%v", err)
 		}
-		var buffer bytes.Buffer
-		buffer.Grow(min(room, DefaultLimit) + bytes.MinRead)
-		_, err = buffer.ReadFrom(io.LimitReader(reader, int64(room+overread)))
+		text, err := io.ReadAll(io.LimitReader(reader, int64(room+overread)))
 		reader.Close()
-		size, over := buffer.Len(), buffer.Len() > room
-		text := buffer.Bytes()
+		size, over := len(text), len(text) > room
 		if err == nil {
 			text, err = textfile.Decode(text)
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"sort"
 	"strconv"
 	"strings"
 	"sync"
@@ -18,38 +17,47 @@ import (
 // quoteIndex finds quotes in the evidence, white space aside.
 type quoteIndex struct {
 	documents []document
+	exact     func() []haystack
 	squeezed  func() []squeezed
 }
 
 // squeezed is a text without its white space.
 type squeezed struct {
-	text []byte
+	haystack
 	// lineEnds holds the offset at which each line ended.
-	lineEnds []int
+	lineEnds []int32
 }
 
 func newQuoteIndex(documents []document) *quoteIndex {
-	return &quoteIndex{documents, sync.OnceValue(func() (all []squeezed) {
-		for _, d := range documents {
-			all = append(all, squeeze(d.text))
-		}
-		return all
+	return &quoteIndex{documents, eachOnce(documents, newHaystack), eachOnce(documents, func(text []byte) squeezed {
+		text, lineEnds := squeeze(text)
+		return squeezed{newHaystack(text), lineEnds}
 	})}
 }
 
-func squeeze(text []byte) squeezed {
-	s := squeezed{text: make([]byte, 0, len(text))}
+// eachOnce prepares every document's text on first use.
+func eachOnce[T any](documents []document, prepare func([]byte) T) func() []T {
+	return sync.OnceValue(func() (all []T) {
+		for _, d := range documents {
+			all = append(all, prepare(d.text))
+		}
+		return all
+	})
+}
+
+func squeeze(text []byte) (kept []byte, lineEnds []int32) {
+	kept = make([]byte, 0, len(text))
 	for _, r := range string(text) {
 		switch {
 		case ' ' < r && r < utf8.RuneSelf:
-			s.text = append(s.text, byte(r))
+			kept = append(kept, byte(r))
 		case r == '\n':
-			s.lineEnds = append(s.lineEnds, len(s.text))
+			lineEnds = append(lineEnds, int32(len(kept)))
 		case !unicode.IsSpace(r):
-			s.text = utf8.AppendRune(s.text, r)
+			kept = utf8.AppendRune(kept, r)
 		}
 	}
-	return s
+	return kept, lineEnds
 }
 
 // locate fills in where a finding's quote is, if it is anywhere. An exact copy
@@ -60,15 +68,16 @@ func (q *quoteIndex) locate(f *report.Finding) bool {
 		return true
 	}
 	quote := []byte(strings.TrimSpace(f.Quote))
-	for _, d := range q.documents {
-		if at := bytes.Index(d.text, quote); at >= 0 {
-			return found(d, 1+bytes.Count(d.text[:at], []byte("\n")))
+	for i, h := range q.exact() {
+		if at := h.index(quote); at >= 0 {
+			return found(q.documents[i], 1+bytes.Count(h.text[:at], []byte("\n")))
 		}
 	}
-	quote = squeeze(quote).text
+	quote, _ = squeeze(quote)
 	for i, s := range q.squeezed() {
-		if at := bytes.Index(s.text, quote); at >= 0 {
-			return found(q.documents[i], 1+sort.SearchInts(s.lineEnds, at+1))
+		if at := s.index(quote); at >= 0 {
+			before, _ := slices.BinarySearch(s.lineEnds, int32(at+1))
+			return found(q.documents[i], 1+before)
 		}
 	}
 	return false

@@ -17,8 +17,8 @@ import (
 	"postern/broker/crosscheck"
 	"postern/broker/crosscheck/channel"
 	"postern/broker/crosscheck/report"
-	"postern/broker/remote/endpoint"
 	"postern/cmd/internal/tripflags"
+	"postern/internal/loopback"
 	"postern/internal/state"
 	"postern/policy/secrets"
 )
@@ -43,8 +43,8 @@ func addOperatorFlags(cmd *cobra.Command) *operatorFlags {
 	flags.StringVar(&f.keyVariable, "api-key-env", "", "the `VARIABLE` with that endpoint's key (default "+defaultKeyVariable+")")
 	flags.BoolVar(&f.allowHTTP, "allow-http", false, "accept a --base-url without TLS that is not on this machine")
 	flags.StringArrayVar(&f.commands, "command", nil, "the `PATH` of the program behind command:NAME; one for each, in order")
-	flags.DurationVar(&f.timeout, "timeout", 120*time.Second, "give up after this long, retries included")
-	flags.IntVar(&f.limit, "max-bytes", crosscheck.DefaultLimit, "the most evidence to send")
+	flags.DurationVar(&f.timeout, "timeout", 120*time.Second, "give up after this `TIME`, retries included")
+	flags.IntVar(&f.limit, "max-bytes", crosscheck.DefaultLimit, "send at most so many `BYTES` of evidence")
 	flags.BoolVar(&f.truncate, "truncate", false, "cut evidence that is too long; a claim is then never confirmed")
 	flags.StringVar(&f.key, "key", "", "signing key `FILE` (default: in the state folder)")
 	flags.StringVar(&f.receipts, "receipts", "", "write the log to `DIR` (default: in the state folder)")
@@ -110,7 +110,7 @@ func (f *operatorFlags) giveEndpoint(targets []channel.Target) error {
 		return errors.New("--base-url must give the endpoint's URL, such as http://localhost:11434/v1")
 	case address.RawQuery != "": // the SDKs would drop it
 		return errors.New("--base-url cannot have a query; give a key with --api-key-env")
-	case address.Scheme == "http" && !f.allowHTTP && !endpoint.IsLoopback(address):
+	case address.Scheme == "http" && !f.allowHTTP && !loopback.Is(address.Hostname()):
 		return errors.New("--base-url would send the evidence unencrypted; use https, or pass --allow-http")
 	case compatible == nil && len(own) != 1:
 		return errors.New("--base-url goes with --to compatible:MODEL")

@@ -55,11 +55,11 @@ or else a new one that is printed.`,
 			return err
 		}
 		tools := mcpserver.New(checker, targets, operator.from)
+		limit := 6*int64(operator.limit) + 1<<20 // JSON can spell a byte of evidence with six.
 		if *address != "" {
-			// JSON can spell a byte of evidence with six.
-			err = serveHTTP(cmd.Context(), *address, tools, token, 6*int64(operator.limit)+1<<20)
-		} else if err = server.NewStdioServer(tools).Listen(cmd.Context(), os.Stdin, os.Stdout); cmd.Context().Err() != nil {
-			err = nil
+			err = serveHTTP(cmd.Context(), *address, tools, token, limit)
+		} else {
+			err = mcpserver.ServeStdio(cmd.Context(), os.Stdin, os.Stdout, tools, limit)
 		}
 		_, unsealed := checker.Log.Seal("ended")
 		return errors.Join(err, unsealed)
@@ -95,7 +95,7 @@ func serveHTTP(ctx context.Context, address string, tools *server.MCPServer, cho
 		cli.Notef("the bearer token is %s", token)
 	}
 	cli.Notef("listening on http://%s%s", listener.Addr(), mcpserver.Path)
-	if err := mcpserver.Serve(ctx, listener, tools, token, limit); err != nil {
+	if err := mcpserver.ServeHTTP(ctx, listener, tools, token, limit); err != nil {
 		return report.Failf(report.Transport, "%v", err)
 	}
 	return nil

@@ -49,6 +49,16 @@ func mcpArgs(u *user) []string {
 	return append(append([]string{"mcp", "--to", "claude"}, u.checker("confirmed", "")...), u.checker("refuted", "")...)
 }
 
+func TestMCPRefusesAnEndlessRequest(t *testing.T) {
+	u := newUser(t)
+	u.stdin = strings.Repeat(" ", 8<<20)
+	cmd := u.command(mcpArgs(u)...)
+	var stderr strings.Builder
+	if cmd.Stderr = &stderr; cmd.Run() == nil || !strings.Contains(stderr.String(), "raise --max-bytes") {
+		t.Errorf("got %q", &stderr)
+	}
+}
+
 func TestMCPOnStdio(t *testing.T) {
 	u := newUser(t)
 	cmd := u.command(mcpArgs(u)...)

@@ -29,9 +29,9 @@ func Listen(address string) (net.Listener, error) {
 	return net.Listen("tcp", at.String())
 }
 
-// Serve answers Streamable HTTP requests that bear the token, until ctx ends.
+// ServeHTTP answers Streamable HTTP requests that bear the token, until ctx ends.
 // limit bounds a request's body.
-func Serve(ctx context.Context, listener net.Listener, tools *server.MCPServer, token string, limit int64) error {
+func ServeHTTP(ctx context.Context, listener net.Listener, tools *server.MCPServer, token string, limit int64) error {
 	transport := http.MaxBytesHandler(server.NewStreamableHTTPServer(tools, server.WithStateLess(true)), limit)
 	mux := http.NewServeMux()
 	mux.HandleFunc(Path, func(w http.ResponseWriter, r *http.Request) {
