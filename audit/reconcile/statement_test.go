@@ -120,6 +120,22 @@ func TestAmountsSurviveEverySpelling(t *testing.T) {
 	})
 }
 
+func TestOversizedStatementsAreRefused(t *testing.T) {
+	const head = "date,amount,payee\n2027-01-02,1.50,a\n"
+	for want, rows := range map[string]string{
+		"after line 2 is longer than 1 MiB": strings.Repeat(",", 16<<20),
+		"a quote that is not closed":        `2027-01-02,1.50,"` + strings.Repeat("a,b\n", 1<<19),
+		"more than 1000000 rows":            strings.Repeat("#\n", maxRows),
+	} {
+		if got := parse(head+rows, Format{}); !strings.Contains(got, want) {
+			t.Errorf("want %q, got %.200q", want, got)
+		}
+	}
+	if got := parse(head+"2027-01-03,2.50,"+strings.Repeat("b", maxRowBytes-100)+"\n2027-01-04,3.50,c", Format{}); !strings.HasSuffix(got, "3.50 c") {
+		t.Errorf("just under the limit: got %.200q", got)
+	}
+}
+
 // FuzzStatement: whatever is read, written again plainly, reads the same.
 func FuzzStatement(f *testing.F) {
 	f.Add("Date;Name;Debit;Credit\n2.1.27;a;1.234,50;\n15 Jan 2027;b;;,5\n")

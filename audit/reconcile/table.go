@@ -19,6 +19,9 @@ const (
 	// The headings must stand within this many rows and bytes.
 	maxTitleRows  = 100
 	maxTitleBytes = 64 << 10
+	// A row takes far more memory than text, and so does each of its cells.
+	maxRows     = 1_000_000
+	maxRowBytes = 1 << 20
 )
 
 // row is a line of a statement that moves money, before its spellings are settled.
@@ -36,19 +39,26 @@ type row struct {
 // table reads the rows of a CSV text.
 type table struct {
 	*csv.Reader
-	line int
+	source *io.LimitedReader // ends a row that goes on too long
+	line   int
 }
 
 func newTable(text []byte, separator rune) *table {
-	reader := csv.NewReader(bytes.NewReader(text))
+	source := &io.LimitedReader{R: bytes.NewReader(text)}
+	reader := csv.NewReader(source)
 	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes, reader.TrimLeadingSpace = separator, -1, true, separator != '\t'
-	return &table{Reader: reader}
+	return &table{Reader: reader, source: source}
 }
 
 // next returns the next row that is not empty, with its cells trimmed.
 func (t *table) next() ([]string, error) {
 	for {
+		start := t.InputOffset()
+		t.source.N = 2 * maxRowBytes
 		cells, err := t.Read()
+		if t.InputOffset()-start > maxRowBytes {
+			return nil, fmt.Errorf("the row after line %d is longer than %d MiB; look for a quote that is not closed", t.line, maxRowBytes>>20)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -71,13 +81,20 @@ func blank(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r)
 // readRows finds the separator and the headings, and returns the rows below
 // them and the numbers of the lines there that move no money.
 func readRows(text []byte, named Columns) (rows []row, skipped []int, err error) {
-	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	if bytes.IndexByte(text, '\r') >= 0 {
+		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	}
 	separator, start, l := findHeadings(text[:min(len(text), maxTitleBytes)], named)
 	if start == 0 {
 		return nil, nil, errors.New("found no row of headings with a date and an amount; name the columns, by heading or number, " +
 			"with --date-column and --amount-column (or --debit-column and --credit-column), and --payee-column")
 	}
 	var headings []string
+	filled := countFilled(text)
+	if filled > maxRows {
+		return nil, nil, fmt.Errorf("it has more than %d rows; export a shorter period", maxRows)
+	}
+	rows = make([]row, 0, filled)
 	for t := newTable(text, separator); ; {
 		cells, err := t.next()
 		switch {
@@ -101,6 +118,16 @@ func readRows(text []byte, named Columns) (rows []row, skipped []int, err error)
 			skipped = append(skipped, t.line)
 		}
 	}
+}
+
+// countFilled counts the lines that are more than empty cells.
+func countFilled(text []byte) (n int) {
+	for line := range bytes.Lines(text) {
+		if len(bytes.TrimLeft(line, separators+"\" \n")) > 0 {
+			n++
+		}
+	}
+	return n
 }
 
 // findHeadings returns the line of the headings, or 0. Columns that are all

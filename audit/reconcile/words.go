@@ -28,10 +28,17 @@ func squash(text string) string { return strings.Join(words(text), "") }
 
 // rank returns the place of word in a list that spaces separate, or -1.
 func rank(list, word string) int {
-	if word == "" {
-		return -1
+	for at := 0; word != ""; at++ {
+		next := strings.Index(list[at:], word)
+		if next < 0 {
+			break
+		}
+		at += next
+		if end := at + len(word); (at == 0 || list[at-1] == ' ') && (end == len(list) || list[end] == ' ') {
+			return at
+		}
 	}
-	return strings.Index(" "+list+" ", " "+word+" ")
+	return -1
 }
 
 func among(list, word string) bool { return rank(list, word) >= 0 }

@@ -117,7 +117,11 @@ func (r reconciled) write(stdout io.Writer, csvFile string, asJSON bool, inputs 
 	table := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
 	cell := func(text string) string { return strings.ReplaceAll(termtext.Clip(text, 200), "\t", " ") }
 	fmt.Fprintln(table, "STATUS\tDATE\tAMOUNT\tPAYEE\tCALL")
-	for _, line := range r.Lines {
+	for i, line := range r.Lines {
+		const alignedTogether = 10_000 // The table holds its lines until it knows their widths.
+		if (i+1)%alignedTogether == 0 {
+			table.Flush() // buffered keeps the error.
+		}
 		facts, call := line.Facts(), line.Note
 		if p := line.Payment; p != nil {
 			call = fmt.Sprintf("%s/%s, %s%s", p.Server, p.Tool, p.Time.Local().Format(time.DateTime), prefixed("; ", line.Note))
