@@ -31,8 +31,12 @@ func Read(paths []string, trust audit.Trust, filter Filter, sink Sink) error {
 	return sink.Flush()
 }
 
-// PollInterval is how often [Follow] looks for new lines.
-const PollInterval = 200 * time.Millisecond
+// [Follow] looks for new lines after each PollInterval. Where thousands of logs
+// make a look costly it waits longer, up to longestPoll.
+const (
+	PollInterval = 200 * time.Millisecond
+	longestPoll  = time.Second
+)
 
 // Follow is [Read] of whatever list returns, again and again: it goes on with
 // running sessions and takes up new ones, until ctx is done. It asks for the
@@ -41,6 +45,7 @@ func Follow(ctx context.Context, list func() ([]string, error), trust func() aud
 	seen := map[string]bool{}
 	var running []*session
 	for {
+		began := time.Now()
 		paths, err := list()
 		if err != nil {
 			return err
@@ -74,7 +79,7 @@ func Follow(ctx context.Context, list func() ([]string, error), trust func() aud
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(PollInterval):
+		case <-time.After(min(max(40*time.Since(began), PollInterval), longestPoll)):
 		}
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"postern/audit"
+	"postern/internal/loopback"
 )
 
 // Timeout bounds one request, on either side.
@@ -36,17 +36,11 @@ type Client struct {
 // clear. If keys are given, the witness must have one of them.
 func NewClient(address string, keys []audit.PublicKey) (*Client, error) {
 	u, err := url.Parse(address)
-	if err != nil || u.Host == "" || u.Scheme != "https" && (u.Scheme != "http" || !Loopback(u.Hostname())) {
+	if err != nil || u.Host == "" || u.Scheme != "https" && (u.Scheme != "http" || !loopback.Is(u.Hostname())) {
 		return nil, fmt.Errorf("a witness's URL must be https, or http on loopback as through an SSH tunnel; %q is neither", address)
 	}
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &Client{strings.TrimSuffix(address, "/"), keys, http.Client{Timeout: Timeout, CheckRedirect: stay}}, nil
-}
-
-// Loopback reports whether a host is this machine.
-func Loopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && address.IsLoopback()
 }
 
 // Checkpoints returns all that the witness holds at this moment.

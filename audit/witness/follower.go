@@ -139,10 +139,12 @@ func (f *Follower) show(ctx context.Context, path string, round *Round) error {
 
 // send takes the witness from its checkpoint of a log as far as it will go.
 func (f *Follower) send(ctx context.Context, file *os.File, id string, size int64, round *Round) error {
-	// A line that a power loss could still take back must not be co-signed.
-	// Read-only media cannot sync, and need not.
-	_ = file.Sync()
 	first := f.known[id]
+	if size > first.Size {
+		// A line that a power loss could still take back must not be co-signed.
+		// Read-only media cannot sync, and need not.
+		_ = file.Sync()
+	}
 	for at := first; ; {
 		offset := at.Size - at.LastLine
 		next, err := f.Witness.Extend(ctx, id, offset, io.NewSectionReader(file, offset, min(max(size-offset, 0), maxPiece)))

@@ -27,7 +27,7 @@ func newIndex() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	options := spangate.Options{Symbols: runSymbols}
-	cmd.Flags().StringVar(&options.Index, "out", "", "the index `FILE` to build or refresh")
+	cmd.Flags().StringVarP(&options.Index, "out", "o", "", "the index `FILE` to build or refresh")
 	cmd.Flags().StringArrayVar(&options.Include, "include", nil, "also index `FOLDER`, a name or a path that is skipped by default; remembered")
 	asJSON := cli.JSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

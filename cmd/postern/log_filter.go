@@ -25,8 +25,8 @@ func addFilterFlags(cmd *cobra.Command) *report.Filter {
 	addChoiceFlag(cmd, &f.Outcome, "outcome", audit.StatusOK, audit.StatusError, audit.StatusToolError,
 		audit.StatusCancelled, audit.StatusLost, audit.StatusUnsent, report.Pending)
 	addPeriodFlags(cmd, &f.Since, &f.Until)
-	flags.DurationVar(&f.Slower, "slower", 0, "only calls that took at least this long, such as 500ms")
-	flags.DurationVar(&f.Faster, "faster", 0, "only calls that took less than this")
+	flags.DurationVar(&f.Slower, "slower", 0, "only calls that took at least this `TIME`, such as 500ms")
+	flags.DurationVar(&f.Faster, "faster", 0, "only calls that took less than this `TIME`")
 	flags.BoolVar(&f.Unverified, "unverified", false, "only what no signature vouches for")
 	return f
 }
@@ -34,7 +34,7 @@ func addFilterFlags(cmd *cobra.Command) *report.Filter {
 // addChoiceFlag refuses a misspelt value, which would otherwise read as "nothing happened".
 func addChoiceFlag(cmd *cobra.Command, into *[]string, name string, choices ...string) {
 	all := strings.Join(choices, ", ")
-	cmd.Flags().Func(name, "only this "+name+", `ONE` of "+all, func(values string) error {
+	cmd.Flags().Func(name, "only this `"+strings.ToUpper(name)+"`: "+all, func(values string) error {
 		for value := range strings.SplitSeq(strings.ToLower(values), ",") {
 			if !slices.Contains(choices, value) {
 				return errors.New("want one of " + all)

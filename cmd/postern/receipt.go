@@ -28,7 +28,7 @@ func newReceipt() *cobra.Command {
 	}
 	file := cmd.Flags().String("file", "", "the receipt's `FILE`")
 	prove := cmd.Flags().String("prove", "", "give an inclusion proof for the span that holds `FILE:LINE` or FILE:START-END")
-	out := cmd.Flags().String("out", "", "write the proof to `FILE` (default: standard output)")
+	out := cmd.Flags().StringP("out", "o", "", "write the proof to `FILE` (default: standard output)")
 	asJSON := cli.JSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		lines, err := spangate.ParseSpan(*prove)

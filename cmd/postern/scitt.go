@@ -41,7 +41,7 @@ func newScittExport() *cobra.Command {
 	exporter := scitt.Exporter{Algorithm: scitt.Ed25519}
 	logs, trust := new(logFlags), addTrustFlags(cmd)
 	cmd.Flags().Func("file", "the `LOG` to export", logs.add)
-	cmd.Flags().StringVar(&exporter.Dir, "out", "", "write one *.cose file a record into `DIR`")
+	cmd.Flags().StringVarP(&exporter.Dir, "out", "o", "", "write one *.cose file a record into `DIR`")
 	cmd.Flags().StringVar(&exporter.Issuer, "issuer", "", "who issues the statements, a `URL`")
 	cmd.Flags().Func("alg", "the COSE algorithm `ID`: -19 (Ed25519, the default), or -8 (EdDSA) for older readers", func(id string) error {
 		switch strings.ToLower(id) {

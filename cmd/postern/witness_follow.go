@@ -67,7 +67,7 @@ func addFollowFlags(cmd *cobra.Command) *followFlags {
 	f := &followFlags{asJSON: cli.JSONFlag(cmd)}
 	cmd.Flags().Func("receipts", "the logs are in `DIR` (default: your own)", f.logs.add)
 	cmd.Flags().BoolVar(&f.once, "once", false, "catch up and exit, with status 1 if a log is refused")
-	cmd.Flags().DurationVar(&f.interval, "interval", 2*time.Second, "how often to look for new lines")
+	cmd.Flags().DurationVar(&f.interval, "interval", 2*time.Second, "look for new lines after each `TIME`, such as 30s")
 	return f
 }
 

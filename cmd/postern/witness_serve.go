@@ -12,6 +12,7 @@ import (
 
 	"postern/audit/witness"
 	"postern/internal/cli"
+	"postern/internal/loopback"
 )
 
 func newWitnessServe() *cobra.Command {
@@ -31,7 +32,7 @@ func newWitnessServe() *cobra.Command {
 		if err != nil {
 			return cli.Usagef("--bind: %w", err)
 		}
-		if !witness.Loopback(host) && *cert == "" {
+		if !loopback.Is(host) && *cert == "" {
 			return cli.Usagef("--bind %s would take logs over a network in the clear; add --tls-cert and --tls-key, or keep to loopback behind a tunnel or proxy", *bind)
 		}
 		w, _, err := openWitness(*dir, trust)
