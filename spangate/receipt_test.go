@@ -154,7 +154,7 @@ func TestEmptyEntriesAreRefusedBeforeTheyAreStored(t *testing.T) {
 	for _, format := range []string{`{"postern_receipt":1,"spans":[%s{}]}`, `{"postern_receipt":1,"proof":{"hashes":[%snull]}}`} {
 		data := fmt.Appendf(nil, format, strings.Repeat("null,", 1<<18))
 		var err error
-		if allocated := testkit.Allocated(func() { _, err = parseReceipt(data) }); err == nil || int(allocated) > len(data) {
+		if allocated := testkit.Allocated(func() { _, err = parseReceipt(data) }); err == nil || allocated > len(data) {
 			t.Errorf("allocated %d bytes: %v", allocated, err)
 		}
 	}

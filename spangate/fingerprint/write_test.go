@@ -48,7 +48,7 @@ func TestASpooledTableTakesLittleMemory(t *testing.T) {
 			t.Fatal(err)
 		}
 	})
-	if int(allocated) > TableSize(count)/2 {
+	if allocated > TableSize(count)/2 {
 		t.Errorf("allocated %d bytes for a table of %d", allocated, TableSize(count))
 	}
 	line := uint32(0)
