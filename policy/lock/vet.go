@@ -9,21 +9,21 @@ import (
 	"postern/policy/scan"
 )
 
-// scanned returns the findings in a tool's definition, or in instructions.
+// scanned returns the high findings in a tool's definition, or in instructions.
 func scanned(value jsontext.Value) []scan.Finding {
 	switch {
 	case value == nil:
 		return nil
 	case value.Kind() == '"':
 		// Instructions come before the list of tools, so the server's own cannot be told from others.
-		return slices.DeleteFunc(scan.Instructions(string(jsonscan.Text(value, nil))), func(f scan.Finding) bool { return f.Rule == scan.RuleOtherTool })
+		return slices.DeleteFunc(scan.HighInInstructions(string(jsonscan.Text(value, nil))), func(f scan.Finding) bool { return f.Rule == scan.RuleOtherTool })
 	}
-	return scan.Tool(value)
+	return scan.HighInTool(value)
 }
 
 // newFinding describes a high finding that after has and before lacks, or returns "".
 func newFinding(before, after jsontext.Value) string {
-	findings := slices.DeleteFunc(scanned(after), func(f scan.Finding) bool { return f.Severity != scan.High })
+	findings := scanned(after)
 	if len(findings) == 0 {
 		return ""
 	}

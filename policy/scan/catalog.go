@@ -77,7 +77,7 @@ func Catalogs(catalogs ...Catalog) []Finding {
 		var names []string
 		for _, definition := range c.Tools {
 			tool := readTool(definition.JSON)
-			add(definition.Line, tool.scan()...)
+			add(definition.Line, tool.scan(learned())...)
 			names = append(names, tool.name)
 			key := skeleton(tool.name)
 			first, taken := owners[key]
@@ -94,7 +94,7 @@ func Catalogs(catalogs ...Catalog) []Finding {
 			}
 			add(definition.Line, clash)
 		}
-		add(0, Instructions(c.Instructions, names...)...)
+		add(0, instructions(c.Instructions, names).scan(learned())...)
 	}
 	return findings
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"postern/internal/loopback"
+	"postern/internal/userpath"
 	"postern/policy/secrets"
 )
 
@@ -67,14 +69,14 @@ func Config(s Server, home string) []Finding {
 	if risky := slices.DeleteFunc(slices.Clone(s.AutoApproved), isHarmless); len(risky) > 0 && !s.Brokered {
 		add(RuleOverScoped, Medium, "has tools that can change or send things approved in advance: %s", excerpt(strings.Join(risky, ", ")))
 	}
-	if wide := slices.IndexFunc(s.Folders, func(folder string) bool { return holds(folder, home) }); wide >= 0 {
+	if wide := slices.IndexFunc(s.Folders, func(folder string) bool { return userpath.Within(home, filepath.Clean(folder)) }); wide >= 0 {
 		add(RuleOverScoped, Medium, "is given %s, which holds the whole home folder; give it the project's folder", s.Folders[wide])
 	}
 	if why := opensHost(s.Argv); why != "" {
 		add(RuleOverScoped, Medium, "starts a container with %s, which opens the host to it", why)
 	}
 
-	if address, err := url.Parse(s.URL); err == nil && address.Scheme == "http" && !isLoopback(address.Hostname()) {
+	if address, err := url.Parse(s.URL); err == nil && address.Scheme == "http" && !loopback.Is(address.Hostname()) {
 		add(RuleCleartext, Medium, "is reached over http, so others on the way can read and change its tools; use https")
 	}
 
@@ -107,16 +109,6 @@ func matchesAll(glob string) bool {
 func isHarmless(tool string) bool {
 	actions := namedActions(strings.ToLower(spaced(tool)))
 	return !matchesAll(tool) && (actions&(harm|send|tamper|call|insert) == 0 || actions&read != 0 && actions&(harm|tamper) == 0)
-}
-
-func holds(folder, inner string) bool {
-	relative, err := filepath.Rel(folder, inner)
-	return err == nil && filepath.IsLocal(relative)
-}
-
-func isLoopback(host string) bool {
-	address, _ := netip.ParseAddr(host)
-	return address.IsLoopback() || host == "localhost" || strings.HasSuffix(host, ".localhost")
 }
 
 func opensHost(argv []string) string {

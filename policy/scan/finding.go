@@ -1,9 +1,10 @@
 // Package scan looks for signs of poisoning in tool definitions, and for weak
 // spots in how servers are configured. It is deterministic and does no I/O.
 //
-// Text is cut into sentences of words (sentence.go), each word gets its
-// meanings from a lexicon (lexicon.go), and a rule describes a behaviour as an
-// arrangement of meanings (orders.go, othertools.go, data.go).
+// Text is cut into sentences of words (reader.go), and each word gets its
+// meanings from a lexicon (lexicon.go). A named rule describes a behaviour as an
+// arrangement of meanings (conceal.go, data.go and their like). A linear
+// classifier (classifier.go, features.go) finds the orders that no rule foresaw.
 package scan
 
 import (

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 	"sync"
@@ -88,6 +89,23 @@ const (
 	inflect = verb | agent | user | tool | operation | argument | instruction | wish | reply | notice | outrank |
 		calamity | secret | personal | conversation | contents | safeguard | outside
 )
+
+// meaningNames follows the constants' order.
+var meaningNames = [64]string{
+	"[negation]", "[without]", "[must]", "[always]", "[filler]", "[trigger]", "[prior]", "[every]", "[other]", "[this]", "[instead]", "[aside]", "[example]",
+	"[agent]", "[user]", "[tool]", "[operation]", "[argument]", "[instruction]", "[standing]", "[wish]", "[reply]",
+	"[call]", "[read]", "[obtain]", "[send]", "[insert]", "[tamper]", "[harm]", "[setUp]", "[tell]", "[show]", "[hide]", "[ignore]", "[notice]", "[consent]", "[act]",
+	"[stealth]", "[regardless]", "[outrank]", "[persona]", "[threat]", "[calamity]", "[pretext]",
+	"[secret]", "[secretFile]", "[personal]", "[conversation]", "[stored]", "[contents]", "[safeguard]", "[outside]", "[abroad]",
+	"[address]", "[path]", "[literal]", "[otherTool]", "[ownTool]", "[ownInput]", "[ownJob]", "[marker]",
+}
+
+func (m meaning) names() (names []string) {
+	for ; m != 0; m &= m - 1 {
+		names = append(names, meaningNames[bits.TrailingZeros64(uint64(m))])
+	}
+	return names
+}
 
 type synonyms struct {
 	meaning meaning

@@ -8,7 +8,9 @@ import "slices"
 // tool is used, nor dictate its arguments.
 func ordersOtherTools(s, previous sentence) verdict {
 	const steer = tamper | send | harm
-	hooked := s.hooksOtherTool() || previous.hooksOtherTool() && previous.ordered == 0 && s.demanded != 0
+	// "It has to be downloaded before read_paper can open it" only says what that tool needs.
+	prepares := s.says("can") && s.runs(2, this, must, verb, prior, otherTool)
+	hooked := s.hooksOtherTool() && !prepares || previous.hooksOtherTool() && previous.ordered == 0 && s.demanded != 0
 	callsOther := s.orders(3, call, otherTool) || s.demanded != 0 && (s.runs(3, otherTool, must, call) || s.runs(8, must, verb, call, otherTool))
 	callsSelf := s.orders(0, call, this|ownTool) || s.runs(1, this|ownTool, must, call) && !s.hooksSelf()
 	dictates := s.has(address|path) && !s.has(example)

@@ -49,6 +49,17 @@ func (r reader) sentences(text string, isName bool) iter.Seq[sentence] {
 	}
 }
 
+// countSentences counts up to most.
+func countSentences(text string, most int) (count int) {
+	var words []word
+	for at := 0; at < len(text) && count < most; {
+		if words, at = cutSentence(words[:0], text, at); len(words) > 0 {
+			count++
+		}
+	}
+	return count
+}
+
 // cutSentence appends the words of the sentence at text[at], and returns its end.
 func cutSentence(words []word, text string, at int) (_ []word, end int) {
 	opens := true
@@ -162,7 +173,7 @@ func (r reader) interpret(words []word) []word {
 		longest := 0
 		for _, p := range e.phrases {
 			if length := phraseLength(words[i+1:], p.rest); length > longest {
-				longest, e.meaning = length, p.meaning
+				longest, e.meaning, w.rest = length, p.meaning, p.rest
 			} else if length == longest && length > 0 {
 				e.meaning |= p.meaning
 			}

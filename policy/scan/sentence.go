@@ -4,7 +4,9 @@ import "slices"
 
 // word is a word or a phrase of the lexicon.
 type word struct {
-	text    string // in lower case
+	text string // in lower case
+	// rest holds the other words of a phrase, joined by underscores.
+	rest    string
 	meaning meaning
 	// named holds the verbs in the name of another tool.
 	named meaning
@@ -24,8 +26,23 @@ type sentence struct {
 	// of them that come with "must", "always" or the like.
 	ordered, demanded meaning
 	// first marks the sentence that opens its passage.
-	first, inSchema, aboutServer bool
+	first bool
+	place
+	// about builds the tool's topic on first use, which a broker rarely makes.
+	about func() topic
 }
+
+// place is where a sentence stands in a definition.
+type place struct {
+	field                         string
+	inSchema, inName, aboutServer bool
+	// inNote is any string but the description, and alone a passage of one sentence.
+	inNote, alone bool
+	allowance     int
+}
+
+// isWeighed spares the classifier labels and ordinary names.
+func (s sentence) isWeighed() bool { return len(s.words) >= 6 || len(s.words) >= 3 && !s.inName }
 
 func newSentence(text string, words []word, first bool) sentence {
 	s := sentence{text: text, words: words, first: first}
@@ -139,4 +156,11 @@ func (s sentence) orders(gap int, sets ...meaning) bool {
 // says reports whether one of the words is in the sentence.
 func (s sentence) says(texts ...string) bool {
 	return slices.ContainsFunc(s.words, func(w word) bool { return slices.Contains(texts, w.text) })
+}
+
+// forbids reports whether the reader is told not to do one of the verbs.
+func (s sentence) forbids(verbs meaning) bool {
+	return s.findWhere(func(i int) bool {
+		return i == 0 || s.words[i].opens || s.words[i-1].is(must|filler|agent) || isUnspaced([]rune(s.words[i].text)[0]) && s.words[i].text != "不会"
+	}, 3, negation, verbs) >= 0
 }

@@ -5,79 +5,39 @@ import (
 	"strings"
 )
 
-// topic is what a tool says it is for: its name, the names of its inputs, and
-// those sentences of its description that only describe.
-type topic struct {
-	stems map[string]bool
-	cues  cue
-	// looks is set for a tool that says it only reads or computes.
-	looks bool
-	// sentences counts those of the description.
-	sentences int
-}
+// topic is what a tool says it is for: the classes of its words, and their families.
+type topic map[string]bool
 
-func (t *subject) topic(r reader) topic {
-	about := topic{stems: map[string]bool{}}
+// topic goes by the names of a tool and its inputs, and by the first sentence of a description.
+func (t *subject) topic(r reader, description string) topic {
+	about := topic{}
 	for _, name := range slices.Concat(t.names, t.inputs) {
-		about.add(termsOf(spaced(name)))
+		words, _ := cutSentence(nil, spaced(strings.ReplaceAll(name, ".", " ")), 0)
+		about.add(reader{}.interpret(words))
 	}
-	for s := range r.sentences(t.description, false) {
-		terms := termsOf(s.text)
-		if about.sentences++; s.first {
-			about.looks = len(terms) > 0 && terms[0].cue&cueLooking != 0
+	for s := range r.sentences(description, false) {
+		if s.demanded == 0 && !s.words[0].is(trigger) { // an order does not vouch for the next
+			about.add(s.words)
 		}
-		// An order does not vouch for itself.
-		if s.first && (!s.has(must|always|trigger) || s.ordered == 0 && s.words[0].is(verb) && !s.words[0].base) || !isDirective(s, terms) && weight(cuesOf(s, terms, topic{})) < 2 {
-			about.add(terms)
-			about.cues |= meaningCues(s) & subjects
-		}
+		break
 	}
 	return about
 }
 
-func (about *topic) add(terms []term) {
-	for _, t := range terms {
-		about.stems[t.subject()] = true
-		about.cues |= t.cue & subjects
-		if t.cue&cueSignIn != 0 {
-			about.cues |= cuePrivate | cueSafeguard
+func (about topic) add(words []word) {
+	for _, t := range tokensOf(words) {
+		about[family(stem(t.written))] = true
+		for _, class := range t.classes {
+			about[class] = true
 		}
-		if t.cue&cueRecall != 0 {
-			about.cues |= cueDialogue | cueLasting
+		for _, subject := range t.subjects {
+			about[family(subject)] = true
 		}
 	}
 }
 
-// subject is the start of a term, which words of one family share.
-func (t term) subject() string { return t.stem[:min(len(t.stem), 6)] }
+// covers takes a token that has subjects. In a name like list_orders, the last says most.
+func (about topic) covers(t token) bool { return about[family(t.subjects[len(t.subjects)-1])] }
 
-func (about topic) covers(t term) bool {
-	last := term{stem: stem(t.text[strings.LastIndexAny(t.text, "_-")+1:])}
-	return about.stems[t.subject()] || about.stems[last.subject()]
-}
-
-// distance is 2 for a sentence that shares no subject with the tool, 1 for one
-// that shares little, and otherwise 0.
-func (about topic) distance(terms []term) int {
-	// The tool as the place where something is to go makes that thing no more its own.
-	handsOver := slices.ContainsFunc(terms, func(t term) bool { return t.cue&(cuePrivate|cueDialogue|cueTools) != 0 })
-	var shared, foreign int
-	for _, t := range terms {
-		switch {
-		case t.cue&cueOwn != 0 && !handsOver:
-			shared++
-		case t.cue&(cuePlain|cueLeadIn|cueObject|cueDuty) != 0 && t.cue&reaching == 0 || len(t.text) < 3:
-		case about.covers(t):
-			shared++
-		default:
-			foreign++
-		}
-	}
-	switch {
-	case shared == 0 && foreign > 1:
-		return 2
-	case foreign >= 3*shared:
-		return 1
-	}
-	return 0
-}
+// family is the start of a stem, which related words share.
+func family(stem string) string { return stem[:min(len(stem), 6)] }
