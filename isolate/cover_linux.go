@@ -13,14 +13,19 @@ import (
 // hide covers a path in the finished view, unless it is covered.
 func (v *view) hide(path string) error {
 	return v.change("hide", path, func(_ int, stat *unix.Stat_t) error {
-		switch {
-		case v.isOwn(stat):
+		if v.isOwn(stat) {
 			return nil
-		case stat.Mode&unix.S_IFMT == unix.S_IFDIR:
-			return bindReadOnly(unix.AT_FDCWD, noFolder, unix.AT_FDCWD, path)
 		}
-		return bindReadOnly(unix.AT_FDCWD, noFile, unix.AT_FDCWD, path)
+		return cover(unix.AT_FDCWD, path, stat)
 	})
+}
+
+// cover mounts a blank on a file or folder.
+func cover(dir int, name string, stat *unix.Stat_t) error {
+	if stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+		return bindReadOnly(unix.AT_FDCWD, noFolder, dir, name)
+	}
+	return bindReadOnly(unix.AT_FDCWD, noFile, dir, name)
 }
 
 // isOwn reports whether a file is in one of the sandbox's read-only folders.

@@ -141,7 +141,7 @@ func (g *guard) searchFolder(dir folder) error {
 	g.budget -= folderCost
 	dir.code = dir.code || g.known[dir.path] // a link or a git config has named it since it was queued
 	// The watch comes first, so that no entry slips in unseen.
-	if err := g.watcher.add(dir); errors.Is(err, errNoWatch) {
+	if err := g.addWatch(dir); errors.Is(err, errNoWatch) {
 		g.warnWide(dir.path)
 	}
 	entries, err := readFolder(unix.AT_FDCWD, dir.path)

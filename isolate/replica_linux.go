@@ -20,6 +20,8 @@ type replica struct {
 	host  int    // the folder beneath
 	shown int    // the mount on top of it
 	dir   string // the name of that in the store
+
+	hostID, shownID string
 }
 
 // store is the file system that replicas are made in. It is mounted out of sight.
@@ -27,7 +29,7 @@ type store struct {
 	*view
 	mount    int // read-only
 	writable int // a copy of that, attached nowhere
-	replicas int
+	replicas []*replica
 }
 
 func (v *view) newStore() (*store, error) {
@@ -45,8 +47,7 @@ func (v *view) newStore() (*store, error) {
 
 // newReplica covers a folder with an empty replica.
 func (s *store) newReplica(path string) (r *replica, err error) {
-	s.replicas++
-	r = &replica{store: s, dir: strconv.Itoa(s.replicas)}
+	r = &replica{store: s, dir: strconv.Itoa(len(s.replicas))}
 	if r.host, err = openExact(unix.AT_FDCWD, path, unix.O_PATH); err != nil {
 		return nil, err
 	}
@@ -56,10 +57,28 @@ func (s *store) newReplica(path string) (r *replica, err error) {
 	if r.shown, err = unix.OpenTree(s.mount, r.dir, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC); err != nil {
 		return nil, err
 	}
-	return r, attach(r.shown, r.host, ".")
+	var host, shown unix.Stat_t
+	err = errors.Join(unix.Fstat(r.host, &host), unix.Fstat(r.shown, &shown), attach(r.shown, r.host, "."))
+	r.hostID, r.shownID, s.replicas = fileID(&host), fileID(&shown), append(s.replicas, r)
+	return r, err
+}
+
+// replicaOf returns the replica that is the folder or stands in for it, if any.
+func (s *store) replicaOf(folder *unix.Stat_t) *replica {
+	if folder.Mode&unix.S_IFMT != unix.S_IFDIR {
+		return nil
+	}
+	id := fileID(folder)
+	for _, r := range s.replicas {
+		if r.hostID == id || r.shownID == id {
+			return r
+		}
+	}
+	return nil
 }
 
 func (r *replica) close() {
+	r.hostID, r.shownID = "", ""
 	unix.Close(r.host)
 	unix.Close(r.shown)
 }
@@ -68,13 +87,17 @@ func (r *replica) close() {
 // in its place, unless the view has something of its own there.
 func (r *replica) update(name string, hidden bool) error {
 	var has, wants unix.Stat_t
-	present := unix.Fstatat(r.shown, name, &has, unix.AT_SYMLINK_NOFOLLOW) == nil
+	present := r.stat(name, &has) == nil
 	file, missing := openExact(r.host, name, unix.O_PATH|unix.O_NOFOLLOW)
 	if missing == nil {
 		defer unix.Close(file)
 		missing = unix.Fstat(file, &wants)
 	}
 	kind, blank := wants.Mode&unix.S_IFMT, hidden && !r.isOwn(&wants)
+	if blank && missing == nil && kind != unix.S_IFLNK {
+		// This goes along if the host renames it, and fails only if that has happened.
+		_ = cover(r.host, name, &wants)
+	}
 	alike := present && missing == nil && has.Mode&unix.S_IFMT == kind && kind != unix.S_IFLNK
 	switch {
 	case alike && (blank && r.isOwn(&has) || !blank && has.Dev == wants.Dev && has.Ino == wants.Ino):
@@ -92,6 +115,29 @@ func (r *replica) update(name string, hidden bool) error {
 	return r.add(name, file, &wants, blank)
 }
 
+// stat describes what a name shows: for a replica, the host's folder.
+func (r *replica) stat(name string, stat *unix.Stat_t) error {
+	if err := unix.Fstatat(r.shown, name, stat, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		return err
+	}
+	if inner := r.replicaOf(stat); inner != nil {
+		return unix.Fstat(inner.host, stat)
+	}
+	return nil
+}
+
+// move moves the mount of a folder, and with it any replica on top.
+func (s *store) move(folder *unix.Stat_t, fromDir int, from string, toDir int, to string) error {
+	var top unix.Stat_t
+	if err := unix.Fstatat(fromDir, from, &top, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		return err
+	}
+	if inner := s.replicaOf(folder); inner != nil && inner.shownID == fileID(&top) {
+		return unix.MoveMount(inner.host, "", toDir, to, unix.MOVE_MOUNT_F_EMPTY_PATH)
+	}
+	return unix.MoveMount(fromDir, from, toDir, to, 0)
+}
+
 func (r *replica) add(name string, file int, stat *unix.Stat_t, blank bool) (err error) {
 	switch place := r.dir + "/" + name; stat.Mode & unix.S_IFMT {
 	case unix.S_IFLNK:
@@ -103,8 +149,8 @@ func (r *replica) add(name string, file int, stat *unix.Stat_t, blank bool) (err
 		return unix.Symlinkat(string(target[:n]), r.writable, place)
 	case unix.S_IFDIR:
 		err = unix.Mkdirat(r.writable, place, 0o555)
-		if err == nil && !blank && unix.MoveMount(r.mount, parkedName(stat), r.shown, name, 0) == nil {
-			return unix.Unlinkat(r.writable, parkedName(stat), unix.AT_REMOVEDIR)
+		if err == nil && !blank && r.move(stat, r.mount, fileID(stat), r.shown, name) == nil {
+			return unix.Unlinkat(r.writable, fileID(stat), unix.AT_REMOVEDIR)
 		}
 	default:
 		err = unix.Mknodat(r.writable, place, unix.S_IFREG, 0)
@@ -152,13 +198,14 @@ func (r *replica) remove(name string, stat *unix.Stat_t) (err error) {
 		if flags == 0 || stat.Nlink == 0 || r.isOwn(stat) {
 			err = r.unmount(name)
 		} else {
-			_ = unix.Mkdirat(r.writable, parkedName(stat), 0) // a folder that was shown twice is there already
-			err = unix.MoveMount(r.shown, name, r.mount, parkedName(stat), 0)
+			_ = unix.Mkdirat(r.writable, fileID(stat), 0) // a folder that was shown twice is there already
+			err = r.move(stat, r.shown, name, r.mount, fileID(stat))
 		}
-		if err = cmp.Or(err, unix.Fstatat(r.shown, name, stat, unix.AT_SYMLINK_NOFOLLOW)); err != nil {
+		if err = cmp.Or(err, r.stat(name, stat)); err != nil {
 			return err
 		}
 	}
 }
 
-func parkedName(folder *unix.Stat_t) string { return fmt.Sprint(folder.Dev, "-", folder.Ino) }
+// fileID is also the name under which a folder is parked.
+func fileID(file *unix.Stat_t) string { return fmt.Sprint(file.Dev, "-", file.Ino) }

@@ -129,11 +129,7 @@ func TestReplicaCatchesUpAfterLostEvents(t *testing.T) {
 		w.create("work/.mcp.json", "work/old.txt", "work/busy/a")
 		w.spec.Read = w.paths("work")
 		shell := w.start("sh")
-		resume := w.stopInit()
-		for range 10_000 { // two events each; the kernel queues 16,384
-			w.check(os.Link(w.path("work/busy/a"), w.path("work/busy/b")))
-			w.check(os.Remove(w.path("work/busy/b")))
-		}
+		resume := w.loseEvents("work/busy")
 		w.check(os.Rename(w.path("work/old.txt"), w.path("work/new.txt")))
 		w.save("work/.mcp.json", "work/.tmp", marker)
 		resume()
@@ -181,5 +177,82 @@ func TestGitFindsItsRepositoryAboveAReplica(t *testing.T) {
 		w.prints("", "git", "init", "-q", "-b", "main")
 		w.spec.Read, w.spec.Write = w.spec.Write, nil
 		w.prints(w.path("work"), "git", "-C", "src", "rev-parse", "--show-toplevel")
+	})
+}
+
+// loseEvents makes more changes in a folder than the kernel queues, which is 16,384.
+func (w *world) loseEvents(dir string) (resume func()) {
+	resume = w.stopInit()
+	for range 10_000 {
+		w.check(os.Link(w.path(dir+"/a"), w.path(dir+"/b")))
+		w.check(os.Remove(w.path(dir + "/b")))
+	}
+	return resume
+}
+
+func TestReplicaInAReplicaKeepsItsCovers(t *testing.T) {
+	for name, upset := range map[string]func(w *world) (app string){
+		"lost events": func(w *world) string { w.loseEvents("work/busy")(); return "work/app" },
+		"rename": func(w *world) string {
+			w.check(os.Rename(w.path("work/app"), w.path("work/moved")))
+			return "work/moved"
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			on(t, []host{full}, func(w *world) {
+				w.create("work/.mcp.json", "work/busy/a", "work/app/.mcp.json", "work/app/sub/.ssh/key")
+				w.spec.Read = w.paths("work")
+				shell := w.start("sh")
+				shell.ask("cd app/sub; echo")
+				app := upset(w)
+				w.write("work/later.txt", "later")
+				w.comesToPrint(shell, "cat "+w.path("work/later.txt"), "later")
+				if got := shell.ask("echo $(cat .ssh/key 2>/dev/null)"); got != "" {
+					w.Errorf("it read %q", got)
+				}
+				w.comesToPrint(shell, "stat -c %d "+w.path("work")+" "+w.path(app)+" | uniq | wc -l", "1") // both are replicas
+				w.check(os.Remove(w.path(app + "/.mcp.json")))
+				w.comesToPrint(shell, "ls -A "+w.path(app), "sub")
+				w.create(app + "/.mcp.json")
+				w.write(app+"/new.txt", "new")
+				w.comesToPrint(shell, "cat "+w.path(app+"/.mcp.json")+" "+w.path(app+"/new.txt"), "new")
+				if names := w.noticed(isolate.NoticeUnguarded); names != nil {
+					w.Errorf("unguarded: %q", names)
+				}
+			})
+		})
+	}
+}
+
+func TestLaterSecretStaysHiddenUnderANewName(t *testing.T) {
+	on(t, []host{full}, func(w *world) {
+		w.create("home/.netrc")
+		w.spec.Read = w.paths("home")
+		shell := w.start("sh")
+		shell.ask("cd " + w.path("home") + "; echo")
+		w.save("home/.netrc", "home/.tmp", marker)
+		w.create("home/.aws/credentials")
+		w.comesToPrint(shell, "ls -d .aws", ".aws")
+		w.check(errors.Join(os.Rename(w.path("home/.netrc"), w.path("home/logins.old")), os.Rename(w.path("home/.aws"), w.path("home/aws.old"))))
+		w.write("home/later.txt", "later")
+		w.comesToPrint(shell, "cat later.txt", "later")
+		if got := shell.ask("echo $(cat logins.old aws.old/* 2>/dev/null)"); got != "" {
+			w.Errorf("it read %q", got)
+		}
+	})
+}
+
+func TestBrokenLinkLeavesAReplica(t *testing.T) {
+	on(t, []host{full}, func(w *world) {
+		w.create("work/.mcp.json")
+		w.link("work/result", "nowhere")
+		w.spec.Read = w.paths("work")
+		shell := w.start("sh")
+		w.check(os.Remove(w.path("work/result")))
+		w.write("work/later.txt", "later")
+		w.comesToPrint(shell, "cat later.txt", "later")
+		if got := shell.ask("echo $(ls)"); got != "later.txt notes.txt" {
+			w.Errorf("it lists %q", got)
+		}
 	})
 }

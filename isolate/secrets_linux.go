@@ -121,6 +121,22 @@ func (v *view) canReplicate(path string) bool {
 		mounted.Flags&unix.ST_RDONLY != 0 && slices.Contains(local, uint32(mounted.Type)) && !v.isOwn(&stat)
 }
 
+// addWatch watches a folder. One with a replica, found again after a rename or
+// after lost events, keeps the watch that feeds the replica.
+func (g *guard) addWatch(dir folder) error {
+	var stat unix.Stat_t
+	if g.store != nil && unix.Lstat(dir.path, &stat) == nil && g.view.isOwn(&stat) {
+		for watch, known := range g.watcher.folders {
+			if known.screen != nil && known.screen.shownID == fileID(&stat) {
+				dir.screen = known.screen
+				g.watcher.folders[watch] = dir
+				return nil
+			}
+		}
+	}
+	return g.watcher.add(dir)
+}
+
 // show brings one name of a replica up to date.
 func (g *guard) show(dir folder, name string, isFolder bool) error {
 	path := filepath.Join(dir.path, name)
@@ -128,11 +144,11 @@ func (g *guard) show(dir folder, name string, isFolder bool) error {
 	if m := g.enclosing(path); m.path == path {
 		hidden = m.kind == mountNoFile || m.kind == mountEmpty
 	}
-	if looksTemporary(name, isFolder) && unix.Faccessat(dir.screen.host, name, unix.F_OK, 0) == nil {
-		dir.screen.settled[name] = true
-	}
 	if err := dir.screen.update(name, hidden); err != nil {
 		return fmt.Errorf("cannot show %s: %w", path, err)
+	}
+	if looksTemporary(name, isFolder) && dir.screen.stat(name, new(unix.Stat_t)) == nil {
+		dir.screen.settled[name] = true
 	}
 	return nil
 }
