@@ -139,7 +139,7 @@ func TestReplicaCatchesUpAfterLostEvents(t *testing.T) {
 
 func TestCopiesOfASecretAreHidden(t *testing.T) {
 	on(t, []host{full}, func(w *world) {
-		copies := []string{"work/.mcp.json.bak", "work/.mcp.json~", "work/#.mcp.json#", "work/.vscode/.mcp.json.swp"}
+		copies := []string{"work/.mcp.json.bak", "work/.mcp.json~", "work/#.mcp.json#", "work/.vscode/.mcp.json.swp", "work/.vscode/mcp.json2841967305"}
 		w.create(append(copies, "work/.mcp.json", "work/.vscode/mcp.json", "work/.mcp.json.example", "work/mcp.json", "work/.mcp.jsonl")...)
 		for _, grants := range []*[]string{&w.spec.Read, &w.spec.Write} {
 			*grants = w.paths("work")

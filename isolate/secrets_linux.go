@@ -44,7 +44,8 @@ func (g *guard) hide(path string) error {
 func (g *guard) isCopy(dir, name string) bool {
 	return slices.ContainsFunc(g.secrets[dir], func(secret string) bool {
 		before, after, found := strings.Cut(name, secret)
-		marked := strings.Trim(before, ".#") == "" && (strings.IndexAny(after, ".~#-_+") == 0 || after == "" && before != "")
+		numbered := len(after) > 1 && strings.Trim(after, "0123456789") == "" // by os.CreateTemp
+		marked := strings.Trim(before, ".#") == "" && (numbered || strings.IndexAny(after, ".~#-_+") == 0 || after == "" && before != "")
 		return found && marked && !matchesAny(after, []string{".example*", ".sample*", ".template*", ".dist"})
 	}) && g.enclosing(filepath.Join(dir, name)).path != filepath.Join(dir, name)
 }
