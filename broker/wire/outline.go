@@ -78,32 +78,35 @@ func (o *outline) stringByte(c byte) {
 }
 
 func (o *outline) stubs() []Stub {
-	s := newScanner(o.text)
-	defer s.release()
-	if s.PeekKind() != '[' {
-		return []Stub{readStub(s)}
+	s := &scanner{text: o.text}
+	if s.peek() != '[' {
+		stub, _ := readStub(s)
+		return []Stub{stub}
 	}
 	var stubs []Stub
-	for _, err := s.ReadToken(); err == nil && s.PeekKind() == '{'; {
-		if stub := readStub(s); stub.Kind != 0 {
+	_, _ = s.array(func() error {
+		stub, err := readStub(s)
+		if stub.Kind != 0 {
 			stubs = append(stubs, stub)
 		}
-	}
+		return err
+	})
 	if stubs == nil {
 		return []Stub{{}}
 	}
 	return stubs
 }
 
-// readStub reads as much of an envelope as is well formed.
-func readStub(s *scanner) Stub {
-	if token, err := s.ReadToken(); err != nil || token.Kind() != '{' {
-		return Stub{}
+// readStub reads as much of an envelope as is well formed. An error says that
+// nothing after it can be read.
+func readStub(s *scanner) (Stub, error) {
+	if s.peek() != '{' {
+		_, err := s.value()
+		return Stub{}, err
 	}
 	var ids [][]byte
 	var version, method, answer bool
-	for s.PeekKind() == '"' {
-		name, _ := s.value()
+	_, err := s.object(func(name []byte) error {
 		value, err := s.value()
 		switch strings.ToLower(String(name)) {
 		case "jsonrpc":
@@ -115,11 +118,8 @@ func readStub(s *scanner) Stub {
 		case "id":
 			ids = append(ids, value)
 		}
-		if err != nil {
-			break
-		}
-	}
-	_, _ = s.ReadToken()
+		return err
+	})
 	var stub Stub
 	if ids = slices.CompactFunc(ids, bytes.Equal); len(ids) == 1 && validID(ids[0]) {
 		stub.ID = ids[0]
@@ -132,5 +132,5 @@ func readStub(s *scanner) Stub {
 	case !method && ids != nil && (answer || version):
 		stub.Kind = Reply
 	}
-	return stub
+	return stub, err
 }

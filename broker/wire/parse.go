@@ -2,9 +2,6 @@ package wire
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
-	"io"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -25,18 +22,14 @@ var (
 
 // Parse validates a frame that holds one message. Errors are of type [*Error].
 func Parse(frame []byte) (Message, error) {
-	text, repeated, err := checkLine(frame)
+	text, err := checkLine(frame)
 	if err != nil {
 		return Message{}, err
 	}
-	s := newScanner(text)
-	defer s.release()
+	s := &scanner{text: text, seen: &keyStack{keys: make([]uint64, 0, 16)}}
 	m := Message{Frame: frame}
 	if err := s.end(m.read(s)); err != nil {
 		return Message{}, err
-	}
-	if repeated > 0 {
-		return Message{}, invalid("the frame repeats a key at byte %d", repeated)
 	}
 	if err := m.classify(); err != nil {
 		return Message{}, err
@@ -52,22 +45,24 @@ func IsBatch(frame []byte) bool {
 
 // Split returns the members of a batch, each still to be given to [Parse].
 func Split(frame []byte) ([][]byte, error) {
-	text, _, err := checkLine(frame)
+	text, err := checkLine(frame)
 	if err != nil {
 		return nil, err
 	}
-	s := newScanner(text)
-	defer s.release()
+	s := &scanner{text: text}
+	if s.peek() != '[' {
+		return nil, s.fault()
+	}
 	var members [][]byte
-	err = s.end(s.array(func() error {
+	_, err = s.array(func() error {
 		if len(members) == MaxBatch {
 			return invalid("the batch has more than %d messages", MaxBatch)
 		}
 		member, err := s.value()
 		members = append(members, member)
 		return err
-	}))
-	switch {
+	})
+	switch err = s.end(err); {
 	case err != nil:
 		return nil, err
 	case len(members) == 0:
@@ -77,22 +72,18 @@ func Split(frame []byte) ([][]byte, error) {
 }
 
 // checkLine returns the frame without its line end, if it is one line of text
-// within the limits, and the offset of a repeated key or 0.
-func checkLine(frame []byte) (text []byte, repeated int, err error) {
-	text = TrimLineEnd(frame)
+// within the limits.
+func checkLine(frame []byte) ([]byte, error) {
+	text := TrimLineEnd(frame)
 	switch {
 	case len(text) > MaxFrame:
-		return nil, 0, ErrTooLarge
+		return nil, ErrTooLarge
 	case bytes.IndexByte(text, '\r') >= 0, bytes.IndexByte(text, '\n') >= 0:
-		return nil, 0, &Error{CodeParse, "the frame has a line break before its end"}
+		return nil, &Error{CodeParse, "the frame has a line break before its end"}
 	case !utf8.Valid(text):
-		return nil, 0, &Error{CodeParse, "the frame is not valid UTF-8"}
+		return nil, &Error{CodeParse, "the frame is not valid UTF-8"}
 	}
-	found := readStructure(text)
-	if found.tooDeep {
-		return nil, 0, invalid("the frame nests deeper than %d levels", MaxDepth)
-	}
-	return text, found.repeated, nil
+	return text, nil
 }
 
 // TrimLineEnd removes one LF or CRLF.
@@ -101,14 +92,14 @@ func TrimLineEnd(frame []byte) []byte {
 }
 
 func (m *Message) read(s *scanner) error {
-	if s.PeekKind() != '{' {
+	if s.peek() != '{' {
 		if _, err := s.value(); err != nil {
 			return err
 		}
 		return invalid("a message must be a JSON object")
 	}
 	var version, method []byte
-	_, err := s.object(envelopeKeys, func(key string) (err error) {
+	_, err := s.pick(envelopeKeys, func(key string) (err error) {
 		switch key {
 		case "jsonrpc":
 			version, err = s.value()
@@ -138,10 +129,10 @@ func (m *Message) read(s *scanner) error {
 }
 
 func (m *Message) readBody(s *scanner, keys []string) ([]byte, error) {
-	if s.PeekKind() != '{' {
+	if s.peek() != '{' {
 		return s.value()
 	}
-	return s.object(keys, func(key string) error {
+	return s.pick(keys, func(key string) error {
 		value, err := s.value()
 		if err != nil || isNull(value) {
 			return err
@@ -221,21 +212,10 @@ func validID(id []byte) bool {
 
 func isNull(value []byte) bool { return string(value) == "null" }
 
-// end finishes a frame: nothing may follow its value. It turns the decoder's
-// errors into an [*Error], leaving out the excerpts of the frame that they carry.
-func (s *scanner) end(err error) error {
-	if err == nil {
-		if len(bytes.Trim(s.text[s.InputOffset():], " \t")) > 0 {
-			return &Error{CodeParse, "the frame has data after its value"}
-		}
-		return nil
+// end finishes a frame, unless reading it has failed: nothing may follow its value.
+func (s *scanner) end(failure error) error {
+	if s.peek(); failure == nil && s.pos < len(s.text) {
+		return &Error{CodeParse, "the frame has data after its value"}
 	}
-	syntax, _ := errors.AsType[*jsontext.SyntacticError](err)
-	switch {
-	case syntax != nil:
-		return &Error{CodeParse, fmt.Sprintf("the frame is not JSON at byte %d", syntax.ByteOffset)}
-	case errors.Is(err, io.EOF):
-		return &Error{CodeParse, "the frame is empty"}
-	}
-	return err
+	return failure
 }

@@ -2,106 +2,227 @@ package wire
 
 import (
 	"bytes"
-	"sync"
-
-	"github.com/go-json-experiment/json/jsontext"
-
-	"postern/internal/jsonscan"
+	"encoding/binary"
+	"fmt"
+	"math/bits"
 )
 
-// scanner validates JSON text in place and hands out slices of it.
+// scanner validates JSON text (RFC 8259) in one pass and hands out slices of it.
+// It leaves UTF-8 to its caller, and lets an escaped lone surrogate through, which
+// JavaScript makes whenever it cuts an emoji.
+//
+// Every byte of every frame comes through here. jsontext takes several times as
+// long, and 80 bytes to remember a key; FuzzScanner holds the two to one grammar.
 type scanner struct {
-	jsontext.Decoder
-	source bytes.Buffer // the one reader whose bytes jsontext does not copy
-	text   []byte
+	text       []byte
+	pos, depth int
+	seen       *keyStack // nil lets keys repeat
 }
 
-var scanners = sync.Pool{New: func() any { return new(scanner) }}
-
-// Invalid bytes and repeated keys are found before scanning. What these options
-// let through is an escaped lone surrogate, which JavaScript makes whenever it
-// cuts an emoji.
-var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
-
-func newScanner(text []byte) *scanner {
-	s := scanners.Get().(*scanner)
-	s.text, s.source = text, *bytes.NewBuffer(text)
-	s.Reset(&s.source, lenient...)
-	return s
+// peek skips white space and returns the next byte, or 0 at the end.
+func (s *scanner) peek() byte {
+	for ; s.pos < len(s.text); s.pos++ {
+		if c := s.text[s.pos]; c > ' ' || c != ' ' && c != '\t' && c != '\n' && c != '\r' {
+			return c
+		}
+	}
+	return 0
 }
 
-func (s *scanner) release() {
-	s.text, s.source = nil, bytes.Buffer{}
-	s.Reset(&s.source)
-	scanners.Put(s)
+// take consumes the next byte if it is c.
+func (s *scanner) take(c byte) bool {
+	if s.pos < len(s.text) && s.text[s.pos] == c {
+		s.pos++
+		return true
+	}
+	return false
 }
 
-// value consumes the next value, or key, and returns its place in the text.
+func (s *scanner) fault() error {
+	return &Error{CodeParse, fmt.Sprintf("the frame is not JSON at byte %d", s.pos)}
+}
+
+// value consumes the next value and returns its text.
 func (s *scanner) value() ([]byte, error) {
-	value, err := s.ReadValue()
+	first, valid := s.peek(), false
+	start := s.pos
+	switch first {
+	case '{':
+		return s.object(nil)
+	case '[':
+		return s.array(nil)
+	case '"':
+		valid = s.string()
+	case 't':
+		valid = s.word("true")
+	case 'f':
+		valid = s.word("false")
+	case 'n':
+		valid = s.word("null")
+	default:
+		valid = s.number()
+	}
+	if !valid {
+		return nil, s.fault()
+	}
+	return s.text[start:s.pos], nil
+}
+
+// object consumes the object that was peeked at and returns its text. If there is
+// a read, it gets each key's literal and must consume the value.
+func (s *scanner) object(read func(key []byte) error) ([]byte, error) {
+	start, outer := s.pos, s.seen.count()
+	more, err := s.open('}')
+	for ; more; more, err = s.next('}', err) {
+		var key []byte
+		switch key, err = s.key(); {
+		case err != nil:
+		case read != nil:
+			err = read(key)
+		default:
+			_, err = s.value()
+		}
+	}
+	if err == nil && s.seen != nil {
+		err = s.seen.close(s.text, outer)
+	}
 	if err != nil {
 		return nil, err
 	}
-	end := int(s.InputOffset())
-	return s.text[end-len(value) : end], nil
+	return s.text[start:s.pos], nil
 }
 
-// object consumes an object and returns its text. For each member named in
-// keys it calls read, which must consume the value.
-func (s *scanner) object(keys []string, read func(key string) error) ([]byte, error) {
-	if _, err := s.ReadToken(); err != nil {
+// array is like object.
+func (s *scanner) array(read func() error) ([]byte, error) {
+	start := s.pos
+	more, err := s.open(']')
+	for ; more; more, err = s.next(']', err) {
+		if read != nil {
+			err = read()
+		} else {
+			_, err = s.value()
+		}
+	}
+	if err != nil {
 		return nil, err
 	}
-	start := s.InputOffset() - 1
-	for s.PeekKind() != '}' {
-		literal, err := s.value()
-		if err != nil {
-			return nil, err
-		}
-		key, err := matchKey(jsonscan.Text(literal, nil), keys)
+	return s.text[start:s.pos], nil
+}
+
+// open consumes a bracket or brace, and reports whether an item follows.
+func (s *scanner) open(closer byte) (bool, error) {
+	if s.depth == MaxDepth {
+		return false, invalid("the frame nests deeper than %d levels", MaxDepth)
+	}
+	if s.pos++; s.peek() == closer {
+		s.pos++
+		return false, nil
+	}
+	s.depth++
+	return true, nil
+}
+
+// next does the same after an item, unless reading that has failed.
+func (s *scanner) next(closer byte, failure error) (bool, error) {
+	switch c := s.peek(); {
+	case failure != nil:
+		return false, failure
+	case c == ',':
+		s.pos++
+		return true, nil
+	case c == closer:
+		s.pos, s.depth = s.pos+1, s.depth-1
+		return false, nil
+	}
+	return false, s.fault()
+}
+
+// key consumes a key and its colon, and returns the literal.
+func (s *scanner) key() ([]byte, error) {
+	if s.peek() != '"' {
+		return nil, s.fault()
+	}
+	start := s.pos
+	if !s.string() {
+		return nil, s.fault()
+	}
+	end := s.pos
+	if s.peek(); !s.take(':') {
+		return nil, s.fault()
+	}
+	if s.seen != nil {
+		s.seen.push(s.text, start, end)
+	}
+	return s.text[start:end], nil
+}
+
+func (s *scanner) string() bool {
+	text := s.text
+	for i := s.pos + 1; ; {
+		i = skipPlain(text, i)
 		switch {
-		case err != nil:
-		case key == "":
-			_, err = s.ReadValue()
+		case i < len(text) && text[i] == '"':
+			s.pos = i + 1
+			return true
+		case i+1 < len(text) && text[i] == '\\' && isEscape(text[i+1]):
+			i += len(`\n`)
+		case i+5 < len(text) && text[i] == '\\' && text[i+1] == 'u' && isHex(text[i+2]) && isHex(text[i+3]) && isHex(text[i+4]) && isHex(text[i+5]):
+			i += len(`\u0000`)
 		default:
-			err = read(key)
-		}
-		if err != nil {
-			return nil, err
+			s.pos = i
+			return false
 		}
 	}
-	_, err := s.ReadToken()
-	return s.text[start:s.InputOffset()], err
 }
 
-// array consumes an array, calling read to consume each element.
-func (s *scanner) array(read func() error) error {
-	_, err := s.ReadToken()
-	for err == nil && s.PeekKind() != ']' {
-		err = read()
+// skipPlain returns the offset, from i on, of the first quote, backslash or
+// control character. It tests eight bytes at once: subtracting n from each sets
+// the top bit of the first that is below n.
+func skipPlain(text []byte, i int) int {
+	const each = 0x0101010101010101
+	for ; i+8 <= len(text); i += 8 {
+		word := binary.LittleEndian.Uint64(text[i:])
+		below := (word - ' '*each) | ((word ^ '"'*each) - each) | ((word ^ '\\'*each) - each)
+		if found := below &^ word & (0x80 * each); found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
 	}
-	if err == nil {
-		_, err = s.ReadToken()
+	for i < len(text) && text[i] >= ' ' && text[i] != '"' && text[i] != '\\' {
+		i++
 	}
-	return err
+	return i
 }
 
-// matchKey returns the one of keys that name is, or "". It fails if name is
-// only like one: in another case, or followed by a NUL, where C would stop.
-func matchKey(name []byte, keys []string) (string, error) {
-	for _, key := range keys {
-		if string(name) == key {
-			return key, nil
-		}
+func isEscape(c byte) bool {
+	return c == 'n' || c == '"' || c == '\\' || c == 't' || c == 'r' || c == '/' || c == 'b' || c == 'f'
+}
+
+func isHex(c byte) bool { return c-'0' < 10 || (c|0x20)-'a' < 6 }
+
+func (s *scanner) word(word string) bool {
+	if !bytes.HasPrefix(s.text[s.pos:], []byte(word)) {
+		return false
 	}
-	name, _, _ = bytes.Cut(name, []byte{0})
-	if bytes.ContainsAny(name, "İı") { // .NET and Java take these for i; Unicode folding does not
-		name = bytes.ReplaceAll(bytes.ReplaceAll(name, []byte("İ"), []byte("i")), []byte("ı"), []byte("i"))
+	s.pos += len(word)
+	return true
+}
+
+func (s *scanner) number() bool {
+	s.take('-')
+	if !s.take('0') && !s.digits() || s.take('.') && !s.digits() {
+		return false
 	}
-	for _, key := range keys {
-		if bytes.EqualFold(name, []byte(key)) {
-			return "", invalid("a key is another spelling of %q", key)
-		}
+	if s.take('e') || s.take('E') {
+		_ = s.take('+') || s.take('-')
+		return s.digits()
 	}
-	return "", nil
+	return true
+}
+
+func (s *scanner) digits() bool {
+	start := s.pos
+	for s.pos < len(s.text) && s.text[s.pos]-'0' < 10 {
+		s.pos++
+	}
+	return s.pos > start
 }

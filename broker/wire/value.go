@@ -35,15 +35,14 @@ func Members(object []byte) iter.Seq2[string, []byte] {
 		if !IsObject(object) {
 			return
 		}
-		s := newScanner(object)
-		defer s.release()
-		for _, err := s.ReadToken(); err == nil && s.PeekKind() == '"'; {
-			name, _ := s.value()
-			var value []byte
-			if value, err = s.value(); err != nil || !yield(String(name), value) {
-				return
+		s := scanner{text: object}
+		_, _ = s.object(func(name []byte) error {
+			value, err := s.value()
+			if err == nil && !yield(String(name), value) {
+				return io.EOF
 			}
-		}
+			return err
+		})
 	}
 }
 
@@ -53,9 +52,8 @@ func Elements(array []byte) iter.Seq[[]byte] {
 		if !IsArray(array) {
 			return
 		}
-		s := newScanner(array)
-		defer s.release()
-		_ = s.array(func() error {
+		s := scanner{text: array}
+		_, _ = s.array(func() error {
 			value, err := s.value()
 			if err == nil && !yield(value) {
 				return io.EOF
@@ -71,9 +69,8 @@ func Lookup(object []byte, key string) (value []byte, err error) {
 	if !IsObject(object) {
 		return nil, nil
 	}
-	s := newScanner(object)
-	defer s.release()
-	_, err = s.object([]string{key}, func(string) (err error) {
+	s := scanner{text: object}
+	_, err = s.pick([]string{key}, func(string) (err error) {
 		if value != nil {
 			return invalid("the key %q is repeated", key)
 		}
