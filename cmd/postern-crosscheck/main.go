@@ -20,8 +20,7 @@ import (
 
 func main() { os.Exit(run()) }
 
-func run() int {
-	debug.SetGCPercent(400) // a usual check then ends before the first collection
+func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "crosscheck",
 		Short: "Have a second provider check a model's claim",
@@ -38,6 +37,7 @@ Exit status:
    2  invalid input or author      6  invalid, cut-off or refused answer
 
 "Confirmed" means that a second provider found nothing against the claim, not that it is true.`,
+		Example:           `  git diff --cached | postern crosscheck verify --from openai:MODEL --to anthropic:MODEL --claim "This closes the race"`,
 		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: "postern crosscheck"},
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 		SilenceErrors:     true, SilenceUsage: true,
@@ -48,11 +48,16 @@ Exit status:
 		},
 	}
 	root.AddCommand(newCheck(crosscheck.Verify), newCheck(crosscheck.Ask), newMCP())
+	return root
+}
+
+func run() int {
+	debug.SetGCPercent(400) // a usual check then ends before the first collection
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
 	// Dying of a closed stdout would leave checkers running and the log unsealed.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	cmd, err := root.ExecuteContextC(ctx)
+	cmd, err := newRoot().ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}

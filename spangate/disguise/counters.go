@@ -3,6 +3,7 @@ package disguise
 import (
 	"encoding/binary"
 	"math/bits"
+	"strings"
 )
 
 // A counter is a number that may be that of a line.
@@ -52,6 +53,9 @@ type counters struct {
 // take looks at the number before text[end]. Code counts too, so of the
 // sequences that run side by side only the one that began first is taken out.
 func (c *counters) take(end int, closer byte) {
+	if closer != ':' && isPartOfCode(c.out.text[:end]) {
+		return
+	}
 	slot := func(value uint32) *counter { return &c.recent[(value%100+uint32(closer)*101)%uint32(len(c.recent))] }
 	this, running := counterBefore(c.out.text, end), c.line.end > 0 && end-c.line.end < counterReach
 	last := *slot(this.value + 99)
@@ -67,6 +71,23 @@ func (c *counters) take(end int, closer byte) {
 		}
 	}
 	*slot(this.value) = this
+}
+
+// isPartOfCode reports whether text ends as in v_1, X12, 0.5 or args[2. Without
+// those numbers, served lines would read as their unserved neighbours.
+func isPartOfCode(text []byte) bool {
+	at := len(text) - 1
+	for at > 0 && isDigit(text[at]) {
+		at--
+	}
+	switch char := text[at]; char {
+	case '_', '.':
+		return true
+	case 'L', '[', '(':
+		return at > 0 && isAlphanumeric(text[at-1])
+	default:
+		return isLetter(char)
+	}
 }
 
 // counterBefore reads digits backwards. Like all that follows, it passes over line breaks.
@@ -95,6 +116,9 @@ func (c *counter) follow(last counter, text []byte) (start int, ok bool) {
 	}
 	for range width {
 		start, earlier = before(text, start), before(text, earlier)
+	}
+	if at := before(text, start); at < 0 || !strings.ContainsRune(":-L", rune(text[at])) {
+		last.label = 0
 	}
 	for c.label = 0; c.label < last.label; c.label++ {
 		here, there := before(text, start), before(text, earlier)

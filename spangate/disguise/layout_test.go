@@ -41,6 +41,13 @@ func TestNumberedLinesUnderAnotherDisguise(t *testing.T) {
 	})
 }
 
+func TestNumbersInNamesAreNoLineNumbers(t *testing.T) {
+	const code = "if v_0.Op != OpConst { first = args[0] ; X1 = 0.5 ; } if v_1.Op != OpConst { first = args[1] ; X2 = 0.6 ; } // the end"
+	if without := appendUncounted(nil, []byte(code)); len(without) > 0 {
+		t.Errorf("got %s", without)
+	}
+}
+
 func escapeAll(text string) string { return strings.ReplaceAll(url.QueryEscape(text), ".", "%2E") }
 
 func TestEncodedLinesBehindAMargin(t *testing.T) {
