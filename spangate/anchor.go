@@ -29,13 +29,13 @@ func (x *Index) anchor(g *graph, text string) ([]*node, error) {
 	}
 	name = strings.NewReplacer("(", "", ")", "", "*", "", "#", ".").Replace(name)
 	var exact, partial []*node
-	for i := range g.nodes {
-		switch n := &g.nodes[i]; {
+	for at, n := range g.all {
+		switch {
 		case inFile != "" && n.path != inFile:
 		case n.Name == name:
-			exact = append(exact, n)
+			exact = append(exact, g.node(at))
 		case n.endsWith(name):
-			partial = append(partial, n)
+			partial = append(partial, g.node(at))
 		}
 	}
 	if len(exact) == 0 {
@@ -83,13 +83,13 @@ func (x *Index) anchorLines(g *graph, span Span) ([]*node, error) {
 	}
 	lines := &node{Symbol: symbols.Symbol{Start: span.Start, End: min(span.End, f.lines)}, path: f.path}
 	var innermost *node
-	for i := range g.nodes {
-		switch n := &g.nodes[i]; {
+	for at, n := range g.all {
+		switch {
 		case n.path != f.path:
 		case span.Lines() > 1 && lines.Start <= n.Start && n.End <= lines.End:
-			lines.Refs, lines.pkg, lines.language = append(lines.Refs, n.Refs...), n.pkg, n.language
+			lines.Refs, lines.pkg, lines.language = append(lines.Refs, g.node(at).Refs...), n.pkg, n.language
 		case n.Start <= span.Start && span.Start <= n.End && (innermost == nil || n.span().Lines() < innermost.span().Lines()):
-			innermost = n
+			innermost = g.node(at)
 		}
 	}
 	if span.Lines() > 1 {
@@ -119,19 +119,19 @@ func (x *Index) anchorLines(g *graph, span Span) ([]*node, error) {
 // nearMatches suggests names that differ by a typo or contain the one given.
 func (g *graph) nearMatches(name string) string {
 	type match struct {
-		*node
+		node
 		distance int
 	}
 	want := strings.ToLower(name[strings.LastIndexByte(name, '.')+1:])
 	tolerance := 1 + len(want)/4
 	var matches []match
-	for i := range g.nodes {
-		_, own := g.nodes[i].Split()
+	for _, n := range g.all {
+		_, own := n.Split()
 		own = strings.ToLower(own)
 		if longer := len(own) - len(want); max(longer, -longer) <= tolerance && editDistance(want, own) <= tolerance {
-			matches = append(matches, match{&g.nodes[i], editDistance(want, own)})
+			matches = append(matches, match{n, editDistance(want, own)})
 		} else if len(want) >= 3 && strings.Contains(own, want) {
-			matches = append(matches, match{&g.nodes[i], tolerance + longer})
+			matches = append(matches, match{n, tolerance + longer})
 		}
 	}
 	if len(matches) == 0 {

@@ -63,21 +63,18 @@ func appendOutline(dst []byte, outline symbols.File, lines int) []byte {
 	return dst
 }
 
-func readOutline(data []byte, lines int) symbols.File {
-	r := reader{rest: data}
-	outline := symbols.File{Package: string(r.text())}
-	for len(r.rest) > 0 {
-		s := symbols.Symbol{Name: string(r.text()), Start: int(r.number()), End: int(r.number())}
-		refs := r.take(4 * r.count())
-		s.Refs = make([]symbols.Ref, len(refs)/4)
-		for i := range s.Refs {
-			s.Refs[i] = symbols.Ref(binary.LittleEndian.Uint32(refs[4*i:]))
-		}
-		if 1 <= s.Start && s.Start <= s.End && s.End <= lines {
-			outline.Symbols = append(outline.Symbols, s)
-		}
+// symbol reads one symbol of an outline, after its package. The references stay encoded.
+func (r *reader) symbol() (s symbols.Symbol, refs []byte) {
+	s = symbols.Symbol{Name: string(r.text()), Start: int(r.number()), End: int(r.number())}
+	return s, r.take(4 * r.count())
+}
+
+func decodeRefs(data []byte) []symbols.Ref {
+	refs := make([]symbols.Ref, len(data)/4)
+	for i := range refs {
+		refs[i] = symbols.Ref(binary.LittleEndian.Uint32(data[4*i:]))
 	}
-	return outline
+	return refs
 }
 
 func appendNumber[T int | int64](dst []byte, n T) []byte { return binary.AppendVarint(dst, int64(n)) }

@@ -17,39 +17,85 @@ type node struct {
 
 func (n *node) span() Span { return Span{n.path, n.Start, n.End} }
 
-// graph holds an index's declarations in order of path.
+// graph finds an index's declarations. They stay in the index until they are
+// needed: a selection touches few of them.
 type graph struct {
-	nodes []node
-	named map[symbols.Ref][]*node // by each way of referring to them
+	files  []file
+	places []place  // of each declaration, in order of path
+	names  []uint64 // sorted: a way of referring to a declaration, and below it the declaration's number
+	nodes  map[place]*node
+	named  map[symbols.Ref][]*node
 }
 
+// place is a file's position in the index, and an offset in its outline.
+type place struct{ file, offset uint32 }
+
 func (x *Index) graph() *graph {
-	g := &graph{named: map[symbols.Ref][]*node{}}
-	for _, f := range x.files {
-		outline := readOutline(f.outline, f.lines)
-		for _, symbol := range outline.Symbols {
-			g.nodes = append(g.nodes, node{symbol, f.path, outline.Package, symbols.LanguageOf(f.path)})
-		}
+	g := &graph{files: x.files, nodes: map[place]*node{}, named: map[symbols.Ref][]*node{}}
+	count := 0
+	for range g.all {
+		count++
 	}
-	for i := range g.nodes {
-		for _, ref := range g.nodes[i].names() {
-			g.named[ref] = append(g.named[ref], &g.nodes[i])
+	g.places, g.names = make([]place, 0, count), make([]uint64, 0, 2*count)
+	for at, n := range g.all {
+		for _, ref := range n.names(make([]symbols.Ref, 0, 3)) {
+			g.names = append(g.names, uint64(ref)<<32|uint64(len(g.places)))
 		}
+		g.places = append(g.places, at)
 	}
+	slices.Sort(g.names)
 	return g
 }
 
-func (n *node) names() []symbols.Ref {
+// all yields the declarations in order, without their references.
+func (g *graph) all(yield func(place, node) bool) {
+	for i, f := range g.files {
+		r := reader{rest: f.outline}
+		n := node{path: f.path, pkg: string(r.text()), language: symbols.LanguageOf(f.path)}
+		for len(r.rest) > 0 {
+			at := place{uint32(i), uint32(len(f.outline) - len(r.rest))}
+			if n.Symbol, _ = r.symbol(); 1 <= n.Start && n.Start <= n.End && n.End <= f.lines && !yield(at, n) {
+				return
+			}
+		}
+	}
+}
+
+// node returns a whole declaration, the same each time.
+func (g *graph) node(at place) *node {
+	if g.nodes[at] == nil {
+		f := &g.files[at.file]
+		symbol, refs := (&reader{rest: f.outline[at.offset:]}).symbol()
+		symbol.Refs = decodeRefs(refs)
+		g.nodes[at] = &node{symbol, f.path, string((&reader{rest: f.outline}).text()), symbols.LanguageOf(f.path)}
+	}
+	return g.nodes[at]
+}
+
+// lookup returns the declarations that ref may name, in order of path.
+func (g *graph) lookup(ref symbols.Ref) []*node {
+	found, known := g.named[ref]
+	if !known {
+		for i, _ := slices.BinarySearch(g.names, uint64(ref)<<32); i < len(g.names) && symbols.Ref(g.names[i]>>32) == ref; i++ {
+			found = append(found, g.node(g.places[uint32(g.names[i])]))
+		}
+		g.named[ref] = found
+	}
+	return found
+}
+
+// names appends each way of referring to the declaration.
+func (n *node) names(refs []symbols.Ref) []symbols.Ref {
 	owner, name := n.Split()
 	switch {
 	case n.language == symbols.Go && owner == "":
-		return []symbols.Ref{symbols.Plain(name), symbols.Qualified(n.pkg, name)}
+		return append(refs, symbols.Plain(name), symbols.Qualified(n.pkg, name))
 	case owner == "": // module.function looks like object.method
-		return []symbols.Ref{symbols.Plain(name), symbols.Member(name)}
+		return append(refs, symbols.Plain(name), symbols.Member(name))
 	case n.language == symbols.Java: // members need no "this."
-		return []symbols.Ref{symbols.Plain(name), symbols.Member(name), symbols.Qualified(owner, name)}
+		return append(refs, symbols.Plain(name), symbols.Member(name), symbols.Qualified(owner, name))
 	}
-	return []symbols.Ref{symbols.Member(name), symbols.Qualified(owner, name)}
+	return append(refs, symbols.Member(name), symbols.Qualified(owner, name))
 }
 
 // resolve returns what a reference most likely means: the declarations of that
@@ -62,7 +108,7 @@ func (g *graph) resolve(from *node, ref symbols.Ref, mentioned map[symbols.Ref]b
 	const mostCandidates = 3
 	var reachable, best []*node
 	nearest := -1
-	for _, to := range g.named[ref] {
+	for _, to := range g.lookup(ref) {
 		if !from.canReach(to, ref) {
 			continue
 		}

@@ -47,7 +47,7 @@ func (x *Index) Select(anchors []string, budget int) (Selection, error) {
 		// Members come second: the other names tell whose they are.
 		for _, members := range []bool{false, true} {
 			for _, ref := range from.Refs {
-				if named := g.named[ref]; len(named) > 0 && named[0].isMember(ref) == members {
+				if named := g.lookup(ref); len(named) > 0 && named[0].isMember(ref) == members {
 					for _, to := range g.resolve(from.node, ref, s.mentioned) {
 						s.consider(to, from.distance+1)
 					}

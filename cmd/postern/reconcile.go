@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -57,6 +58,7 @@ The exit status is 0 if there is no ghost, and 1 otherwise.`,
 		if statement.file == "" {
 			return cli.Usagef("name the bank's CSV file with --statement")
 		}
+		debug.SetGCPercent(30) // A long statement is all in memory at once.
 		files, err := logs.files(args)
 		if err != nil {
 			return err
