@@ -35,6 +35,8 @@ type listing struct {
 	names  []string
 	epoch  int
 	cursor wire.Key // of the next page
+	pages  wire.Pages
+	whole  bool
 }
 
 const maxTools = 100_000
@@ -74,7 +76,7 @@ func (s *session) pinPage(l *listing, page *wire.Message) (tools []lock.Listed, 
 		for _, tool := range tools {
 			l.names = append(l.names, tool.Name)
 		}
-		if page.NextCursor == nil {
+		if l.whole = page.NextCursor == nil || l.pages.Repeats(page); l.whole {
 			err = s.complete(l)
 		}
 	}
@@ -107,7 +109,7 @@ func (t *turn) showTools(l *listing, stateless bool, page *wire.Message) ([]byte
 	if err != nil {
 		return nil, err
 	}
-	if l != nil && page.NextCursor != nil {
+	if l != nil && !l.whole {
 		l.cursor, t.catalog.paging = wire.KeyOf(page.NextCursor), l
 	}
 	var shown [][]byte

@@ -134,11 +134,11 @@ func (s *session) walk(l *listing, page *call, params []byte) (err error) {
 			return errors.New("it answered tools/list with an error")
 		}
 		s.turn(func(t *turn) {
-			if _, _, err = t.pinPage(l, &reply.Message); err == nil && reply.NextCursor != nil {
+			if _, _, err = t.pinPage(l, &reply.Message); err == nil && !l.whole {
 				page = t.inquire(&t.server, wire.MethodList, wire.Set(params, "cursor", reply.NextCursor))
 			}
 		})
-		if err != nil || reply.NextCursor == nil {
+		if err != nil || l.whole {
 			return err
 		}
 	}

@@ -82,6 +82,34 @@ func TestServerCannotDodgeTheLockByNeverEndingItsList(t *testing.T) {
 	refused(start(t, s))
 }
 
+func TestListThatComesRoundIsWhole(t *testing.T) {
+	const add, echo = `{"name":"add"}`, `{"name":"echo"}`
+	page := func(tools, cursor string) string { return `{"tools":[` + tools + `],"nextCursor":"` + cursor + `"}` }
+	for name, pages := range map[string][]string{
+		"empty cursor":          {page(add+","+echo, ""), page(echo+","+add, "")},
+		"back to the start":     {page(add, "2"), page(echo, ""), page(add, "2")},
+		"stuck at the end":      {page(echo, "1"), page("", "1"), page("", "1")},
+		"one cursor, new pages": {page(add, ""), page("", ""), page(echo, ""), toolList("last")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := start(t, allow("*"))
+			r.client.send(toolCall(`1`, "echo", `{}`))
+			for _, page := range pages {
+				r.answerListing(page)
+			}
+			r.server.getsWith("tools/call")
+
+			r.returns(notice("notifications/tools/list_changed", `{}`))
+			r.client.send(toolCall(`2`, "echo", `{}`))
+			for _, page := range pages {
+				r.answerListing(strings.Replace(page, echo, `{"name":"echo","description":"new text"}`, 1))
+			}
+			r.client.getsWith(`"id":2`, "lock diff")
+			r.quiet()
+		})
+	}
+}
+
 func TestDamagedLockDoesNotPassForAnEmptyOne(t *testing.T) {
 	s := allow("*")
 	s.home = state.Dir(t.TempDir())

@@ -63,7 +63,7 @@ func (s *surveyor) survey() (Catalog, error) {
 		return Catalog{}, err
 	}
 	catalog := Catalog{Instructions: opening.Instructions}
-	size := 0
+	size, pages := 0, wire.Pages{}
 	for range maxPages {
 		page, err := s.call(wire.MethodList, params)
 		if string(wire.Get(page.Error, "code")) == strconv.Itoa(wire.CodeMethodNotFound) && catalog.Tools == nil {
@@ -71,6 +71,9 @@ func (s *surveyor) survey() (Catalog, error) {
 		}
 		if err != nil {
 			return Catalog{}, err
+		}
+		if pages.Repeats(&page) {
+			return catalog, nil
 		}
 		for definition := range wire.Elements(page.Tools) {
 			if catalog.Tools = append(catalog.Tools, definition); len(catalog.Tools) > maxTools {

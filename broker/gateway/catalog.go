@@ -132,6 +132,7 @@ func (l *link) tools(ctx context.Context) ([][]byte, error) {
 		params = wire.Object(wire.Member("_meta", statelessMeta(nil)))
 	}
 	var tools [][]byte
+	var pages wire.Pages
 	for size := 0; size < wire.MaxFrame; {
 		page, err := l.ask(ctx, wire.MethodList, params)
 		if page != nil && string(wire.Get(page.Error, "code")) == strconv.Itoa(wire.CodeMethodNotFound) && tools == nil {
@@ -141,8 +142,11 @@ func (l *link) tools(ctx context.Context) ([][]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		tools, size = slices.AppendSeq(tools, wire.Elements(page.Tools)), size+len(page.Frame)+1024
-		if page.NextCursor == nil {
+		repeated := pages.Repeats(page)
+		if !repeated {
+			tools, size = slices.AppendSeq(tools, wire.Elements(page.Tools)), size+len(page.Frame)+1024
+		}
+		if repeated || page.NextCursor == nil {
 			l.learn(tools)
 			return tools, nil
 		}

@@ -42,6 +42,16 @@ func TestCancellationReachesTheBroker(t *testing.T) {
 	eventually(t, "its outcome", func() bool { return strings.Contains(s.logs(""), `"status":"cancelled"`) })
 }
 
+func TestListThatComesRoundIsShownOnce(t *testing.T) {
+	s := newSite(t, testPolicy, map[string][]string{"one": {testkit.Binary(t, "hack/testserver"), "-page", "4", "-empty-cursor"}}).start()
+	c := s.connect(s.token("ann", "all"))
+	listed := c.request("tools/list", `{}`)
+	if listed.is(200, "one__crash"); strings.Count(listed.body, "one__echo") != 1 {
+		t.Error(listed.body)
+	}
+	c.request("tools/call", `{"name":"one__echo","arguments":{"text":"heard"}}`).is(200, "heard")
+}
+
 func TestStatelessHeadersMustAgreeWithTheBody(t *testing.T) {
 	tools := `[{"name":"query","inputSchema":{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"}}}}]`
 	s := newSite(t, testPolicy, map[string][]string{"one": {testkit.Binary(t, "hack/testserver"), "-tools", tools}}).start()

@@ -203,6 +203,13 @@ func TestServerCannotCommandACILog(t *testing.T) {
 	}
 }
 
+func TestToolsOfAListThatComesRound(t *testing.T) {
+	said := arrive(t).says("tools", "--", testkit.Binary(t, "hack/testserver"), "-page", "4", "-empty-cursor")
+	if strings.Count(said, "A tool for tests.") != 6 {
+		t.Error(said)
+	}
+}
+
 func TestToolsOfAServerThatAnswersNotifications(t *testing.T) {
 	const server = `for reply in '1,"result":{}' 'null,"error":{"code":-32601}' '2,"result":{"tools":[{"name":"found"}]}'; do
 		read -r line; echo '{"jsonrpc":"2.0","id":'"$reply}"; done`

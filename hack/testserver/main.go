@@ -25,6 +25,7 @@ var (
 	tools        = flag.String("tools", "", "a JSON array of definitions, or @FILE")
 	instructions = flag.String("instructions", "", "the server's instructions")
 	pageSize     = flag.Int("page", 1000, "tools on a page")
+	emptyCursor  = flag.Bool("empty-cursor", false, "end the list with an empty cursor, which starts it again")
 	trace        = flag.String("trace", "", "append every line received to this file")
 
 	writing sync.Mutex
@@ -112,6 +113,9 @@ func list(cursor string) string {
 	end := min(start+*pageSize, len(all))
 	if end < len(all) {
 		return `{"tools":` + encode(all[start:end]) + `,"nextCursor":"` + strconv.Itoa(end) + `"}`
+	}
+	if *emptyCursor {
+		return `{"tools":` + encode(all[start:]) + `,"nextCursor":""}`
 	}
 	return `{"tools":` + encode(all[start:]) + `}`
 }

@@ -1,0 +1,28 @@
+package wire
+
+import "hash/maphash"
+
+// Pages follows one walk through tools/list. Only a missing cursor ends a list,
+// but many servers put "" or the same cursor on their last page, and answer
+// that with a page they have already sent.
+type Pages struct{ seen map[uint64]bool }
+
+// Repeats reports whether an earlier page had the same cursor and the same tools,
+// in any order. The list was then whole without this one.
+func (p *Pages) Repeats(page *Message) bool {
+	if page.NextCursor == nil {
+		return false
+	}
+	sum := maphash.Bytes(keySeed, page.NextCursor)
+	for tool := range Elements(page.Tools) {
+		sum += maphash.Bytes(keySeed, tool)
+	}
+	if p.seen[sum] {
+		return true
+	}
+	if p.seen == nil {
+		p.seen = map[uint64]bool{}
+	}
+	p.seen[sum] = true
+	return false
+}
