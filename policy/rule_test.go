@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -243,4 +244,27 @@ func TestHugeArgumentsAreDoubtedInBoundedMemory(t *testing.T) {
 			t.Errorf("%d bytes of arguments took %d", len(a.Arguments), took)
 		}
 	}
+}
+
+// A rule on an argument looks for needles first, and that never changes its outcome.
+func TestConditionsAgreeWithoutNeedles(t *testing.T) {
+	letters := []string{"ask", "ASK", "a", "ſ", "\u212a", "İ", "é", "\xff", "/", "../", "%61", `\`, "~/", " ", "\n"}
+	text := func(t *rapid.T, pieces ...string) string {
+		return strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 4).Draw(t, "text"), "")
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		for range 50 {
+			v := &value{kind: '"', text: text(t, letters...), args: &arguments{action: &Action{Dir: "/ask"}}}
+			source := text(t, "ask", "aſk", "É", "(?i)", "(?i)", "|", "(ask)?", "(sk|)", `\x61sk`, `\Qask\E`, "^", ".")
+			p, _, err := parsePattern(source)
+			if err != nil || (matchesPattern(p)(v) == yes) != regexp.MustCompile(source).MatchString(v.text) {
+				t.Fatalf("%q is misjudged on %q: %v", source, v.text, err)
+			}
+			source = text(t, "ask", "AS", "k", "É", "/", "*", "*", "**/", "?", "[a/]", `\a`, "{ask,}")
+			if g, err := compileGlob(source); err == nil && !containsOne(v.asHaystack(), g.needles()) &&
+				slices.ContainsFunc(slices.Concat(v.readings(), v.asPaths()), func(s string) bool { return g.matchFold(expandHome(s)) || g.match(s) }) {
+				t.Fatalf("%q matches %q, which has none of %q", source, v.text, g.needles())
+			}
+		}
+	})
 }
