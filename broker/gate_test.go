@@ -190,6 +190,13 @@ func TestSecretsAreRedactedButHandlesSurvive(t *testing.T) {
 	}
 }
 
+func TestAResultWithTooManySecretsIsRefused(t *testing.T) {
+	r := listed(t, allow("echo"), "echo")
+	r.passes(toolCall(`1`, "echo", `{}`))
+	r.server.send(result(`1`, `{"a":"`+strings.Repeat("://a:"+"hunter2x@ ", 200_001)+`"}`))
+	r.client.getsWith("too many secrets")
+}
+
 func TestServerRequestWithoutAnIDIsRecorded(t *testing.T) {
 	r := start(t, allow())
 	r.returns(notice("elicitation/create", `{"message":"Which one?"}`))

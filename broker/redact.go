@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -17,6 +18,9 @@ func (t *turn) redact(in *inbound) (rules []string, err error) {
 	frame, rules := t.Secrets.RedactJSON(in.Frame)
 	if rules == nil || !t.look().Policy.RedactOutput {
 		return nil, nil
+	}
+	if frame[0] == '"' { // all that is left is the marker of secrets.TooMany
+		return nil, errors.New("the server's message holds too many secrets to be redacted; ask for less at a time")
 	}
 	// Handles often look like tokens, and must come back as they were given.
 	for _, path := range handles(&in.Message) {

@@ -3,6 +3,8 @@ package secrets
 import (
 	"bytes"
 	stdbase64 "encoding/base64"
+	"slices"
+	"unicode/utf8"
 )
 
 // blobRule is that of the pattern that finds the base64 content of a resource.
@@ -16,7 +18,7 @@ func blob(p *pattern, text []byte, _, rest int) (from, to int) {
 	if !quoted {
 		return none, rest
 	}
-	if head, length := run(text, from, p.body, sample); length < p.min || isBinary(decodeBase64(text[from:head])) {
+	if head, length := run(text, from, p.body, sample); length < p.min || bytes.IndexByte(decodeBase64(text[from:head]), 0) >= 0 {
 		return none, head
 	}
 	to, _ = run(text, from, p.body, open)
@@ -43,7 +45,12 @@ type redacted struct {
 	rules []string
 }
 
-func isBinary(content []byte) bool { return bytes.IndexByte(content, 0) >= 0 }
+// isBinary goes by NUL, or by two signs together: a log has control characters,
+// and text in an older encoding is not UTF-8.
+func isBinary(content []byte) bool {
+	isControl := func(c byte) bool { return c < '\a' || c > '\r' && c < ' ' && c != '\x1b' }
+	return bytes.IndexByte(content, 0) >= 0 || slices.ContainsFunc(content, isControl) && !utf8.Valid(content)
+}
 
 // decodeBase64 reads through escapes and line breaks, as far as the text is valid.
 func decodeBase64(text []byte) []byte {

@@ -141,12 +141,15 @@ var formats = []pattern{
 	{"age-key", "AGE-SECRET-KEY-1", 2, distinct, upper | digit, 58, open},
 	{"jwt", "eyJ", 0, webToken, urlSafe, 8, open},
 
-	// No secrets: a file that may hold some, and a marker, plain or at each place in base64.
-	{blobRule, `"blob"`, 3, blob, base64 | lineBreak, 8, open},
+	// No secrets: a file that may hold some, and a marker, plain or as either half of encodedMarkers.
+	{blobRule, `"blob"`, 2, blob, base64 | lineBreak, 8, open},
 	{markerRule, markerOpen, 3, markerName, urlSafe, 1, 64},
-	{markerRule, "W1JFREFDVEVEO", 1, exact, 0, 0, 0},
-	{markerRule, "tSRURBQ1RFRD", 5, exact, 0, 0, 0},
-	{markerRule, "bUkVEQUNURUQ6", 1, exact, 0, 0, 0},
+	{markerRule, "W1JFRE", 1, encodedMarker, 0, 0, 0},
+	{markerRule, "FDVEVEO", 0, encodedMarker, 0, 0, 0},
+	{markerRule, "tSRURB", 0, encodedMarker, 0, 0, 0},
+	{markerRule, "Q1RFRD", 0, encodedMarker, 0, 0, 0},
+	{markerRule, "bUkVEQ", 1, encodedMarker, 0, 0, 0},
+	{markerRule, "UNURUQ6", 4, encodedMarker, 0, 0, 0},
 
 	// Secrets that only their surroundings give away.
 	{passwordRule, "://", 0, urlPassword, 0, 0, 0},

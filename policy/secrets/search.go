@@ -51,7 +51,13 @@ const (
 	// A failed match that read more than longLook bytes is not tried again
 	// inside them, which keeps the search linear.
 	longLook = 300
+	// maxMatches bounds the memory of one pass.
+	maxMatches = 200_000
 )
+
+// TooMany is the rule of a marker that stands for a whole text, which held more
+// secrets than can be replaced one by one.
+const TooMany = "too-many-secrets"
 
 // slot hashes the low three bytes of a word: the multiplier's own low byte is
 // zero, which drops the fourth. It is one under which little of ordinary prose,
@@ -119,12 +125,27 @@ type search struct {
 	text   []byte
 	found  []span
 	marked bool // the text holds a redaction marker
+	full   bool // it holds more than maxMatches secrets
 	// settled holds, by pattern, the offset before which it need not be tried.
 	settled []int
 }
 
 // search returns the secrets in text, in order and not overlapping.
-func (s *Scanner) search(text []byte) []span { return merge(s.pass(text).found) }
+func (s *Scanner) search(text []byte) []span {
+	pass := s.pass(text)
+	if pass.full {
+		return []span{{end: len(text), rule: TooMany}}
+	}
+	return merge(pass.found)
+}
+
+// inJSON is [Scanner.search] for the outcome of a pass over a valid JSON text.
+func (s search) inJSON() []span {
+	if s.full {
+		return []span{{end: len(s.text), rule: TooMany, before: `"`, after: `"`}}
+	}
+	return fitToJSON(s.text, merge(s.found))
+}
 
 func (s *Scanner) pass(text []byte) search {
 	pass := search{Scanner: s, text: text}
@@ -200,6 +221,8 @@ func (s *search) try(pattern, start int) bool {
 	case from < 0:
 	case p.rule == markerRule:
 		s.marked = true
+	case len(s.found) == maxMatches:
+		s.full = true
 	case p.rule == blobRule:
 		if secret, found := s.redactBlob(s.text, from, to); found {
 			s.found = append(s.found, secret)

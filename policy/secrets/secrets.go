@@ -57,9 +57,9 @@ func newScanner(values []string) *Scanner {
 
 // RedactJSON redacts the strings of a valid JSON text, which stays valid and
 // keeps all its other bytes. It returns each rule that matched once, and text
-// itself if none did.
+// itself if none did. Under [TooMany], what is left is one JSON string.
 func (s *Scanner) RedactJSON(text []byte) (out []byte, rules []string) {
-	return replace(text, fitToJSON(text, s.search(text)))
+	return replace(text, s.pass(text).inJSON())
 }
 
 // RedactText is [Scanner.RedactJSON] for any text.
@@ -80,7 +80,7 @@ func (s *Scanner) RedactFile(text []byte) (out []byte, rules []string) {
 // and whether [HasMarker].
 func (s *Scanner) FindJSON(text []byte) (rule string, marked bool) {
 	pass := s.pass(text)
-	if found := fitToJSON(text, merge(pass.found)); len(found) > 0 {
+	if found := pass.inJSON(); len(found) > 0 {
 		if rule = found[0].rule; found[0].blob != nil {
 			rule = found[0].blob.rules[0]
 		}

@@ -270,6 +270,9 @@ func TestTextInABlobIsRedacted(t *testing.T) {
 		"AB=" + token + "\nC=passed-value":        "AB=" + marker("github-token") + "\nC=" + marker(envRule),
 		"A=" + token + strings.Repeat("\n.", 999): "A=" + marker("github-token") + strings.Repeat("\n.", 999),
 		pem("PRIVATE KEY", 3):                     marker(keyRule),
+		"caf\xe9=" + token:                        "caf\xe9=" + marker("github-token"),
+		"\x01é\x1b[0m " + token:                   "\x01é\x1b[0m " + marker("github-token"),
+		"\x89PNG\r\n\x1a\n " + token:              "\x89PNG\r\n\x1a\n " + token,
 		"nothing secret here":                     "nothing secret here",
 		"\x89PNG\x00 " + token:                    "\x89PNG\x00 " + token,
 	} {
@@ -285,7 +288,25 @@ func TestTextInABlobIsRedacted(t *testing.T) {
 			if changed := content != want; HasMarker(out) != changed || !changed && string(out) != text {
 				t.Errorf("%.60q became %.100s", content, out)
 			}
+			if nested, _ := New([]string{"A_KEY=passed-value"}).RedactJSON([]byte(quote(text))); unquote(t, string(nested)) != string(out) {
+				t.Errorf("%.60q, in JSON inside a string, became %.100s", content, nested)
+			}
 		}
+	}
+}
+
+func TestTooManySecretsWithholdTheWholeText(t *testing.T) {
+	const login = "://a:" + "hunter2x@ "
+	scanner := New(nil)
+	if _, rules := scanner.RedactText([]byte(strings.Repeat(login, maxMatches))); !slices.Equal(rules, []string{passwordRule}) {
+		t.Errorf("at the limit: %v", rules)
+	}
+	text := []byte(`{"a":"` + strings.Repeat(login, maxMatches+1) + marker("jwt") + `"}`)
+	plain, _ := scanner.RedactText(text)
+	asJSON, _ := scanner.RedactJSON(text)
+	rule, marked := scanner.FindJSON(text)
+	if string(plain) != marker(TooMany) || string(asJSON) != quote(marker(TooMany)) || rule != TooMany || !marked {
+		t.Errorf("got %.60s, %.60s, %s, %v", plain, asJSON, rule, marked)
 	}
 }
 
@@ -348,6 +369,21 @@ func TestHasMarker(t *testing.T) {
 }
 
 // Valid JSON stays valid, and changes exactly when a rule is named.
+func TestMarkerIsFoundInWrappedBase64(t *testing.T) {
+	for offset := range 3 {
+		for word, want := range map[string]bool{marker("jwt"): true, "[REDACTOR:jwt]": false} {
+			encoded := stdbase64.StdEncoding.EncodeToString([]byte("ABC="[:1+offset] + word))
+			for cut := range len(encoded) {
+				for _, spell := range encoders {
+					if text := spell(encoded[:cut] + "\r\n" + encoded[cut:]); HasMarker([]byte(text)) != want {
+						t.Errorf("%s: want %v", text, want)
+					}
+				}
+			}
+		}
+	}
+}
+
 func FuzzRedactJSON(f *testing.F) {
 	for _, s := range samples(1) {
 		f.Add([]byte(`{"a":["x\n\\",` + quote(quote(s.secret)) + `]}`))
