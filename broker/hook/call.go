@@ -18,13 +18,27 @@ import (
 // MaxInput bounds what an agent sends, which may hold a whole file.
 const MaxInput = 64 << 20
 
+// maxStrings bounds the keys and values of an event that is to be judged. To
+// tell that none repeats, a decoder keeps every key.
+const maxStrings = 1_000_000
+
+func isCrowded(text []byte) bool {
+	count := 0
+	for range jsonscan.Strings(text) {
+		if count++; count > maxStrings {
+			return true
+		}
+	}
+	return false
+}
+
 // call is one event, in the members of any of the agents.
 type call struct {
-	Event        string   `json:"hook_event_name"`
-	Session      string   `json:"session_id"`
-	Conversation string   `json:"conversation_id"`
-	Dir          string   `json:"cwd"`
-	Roots        []string `json:"workspace_roots"`
+	Event        string         `json:"hook_event_name"`
+	Session      string         `json:"session_id"`
+	Conversation string         `json:"conversation_id"`
+	Dir          string         `json:"cwd"`
+	Roots        jsontext.Value `json:"workspace_roots"`
 
 	Tool       string         `json:"tool_name"`
 	Input      jsontext.Value `json:"tool_input"`
@@ -60,7 +74,8 @@ func readCall(input io.Reader) (*call, error) {
 	if text, err = textfile.Decode(text); err != nil {
 		return c, err
 	}
-	if err := json.Unmarshal(text, c, lenient()); err != nil {
+	crowded := isCrowded(text) // an output is redacted all the same
+	if err := json.Unmarshal(text, c, lenient(), jsontext.AllowDuplicateNames(crowded)); err != nil {
 		return c, fmt.Errorf("the event is not the JSON that was expected: %w", err)
 	}
 	switch c.Event {
@@ -74,6 +89,8 @@ func readCall(input io.Reader) (*call, error) {
 	c.Input, c.ToolOutput = unwrap(c.Input), unwrap(c.ToolOutput)
 	switch {
 	case c.stage() != before:
+	case crowded || isCrowded(c.Input):
+		return c, fmt.Errorf("the event holds more than %d strings", maxStrings)
 	case c.Tool == "" || c.Tool == "MCP:":
 		return c, errors.New("the event names no tool")
 	case c.Input.Kind() != '{' && c.Input != nil && c.Input.Kind() != 'n':
@@ -92,7 +109,7 @@ func member(name string, value jsontext.Value) jsontext.Value {
 // unwrap reads the JSON that Cursor sends inside a string.
 func unwrap(value jsontext.Value) jsontext.Value {
 	if value.Kind() == '"' {
-		if inner := jsontext.Value(jsonscan.Text(value, nil)); inner.IsValid(lenient()) {
+		if inner := jsontext.Value(jsonscan.Text(value, nil)); inner.IsValid(lenient(), jsontext.AllowDuplicateNames(isCrowded(inner))) {
 			return inner
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"sync"
 	"time"
@@ -117,9 +118,10 @@ func (e *exchange) openPolicy() (err error) {
 // locate finds the working folder, and the project if the agent says where it is.
 func (e *exchange) locate() {
 	e.project = os.Getenv(e.agent.projectVariable)
-	for i, root := range e.call.Roots {
-		if i == 0 || contains(root, e.call.Dir) {
-			e.project = root
+	first := true
+	for _, root := range stringsByKey(e.call.Roots) {
+		if first || contains(root, e.call.Dir) {
+			e.project, first = root, false
 		}
 	}
 	e.dir, _ = filepath.Abs(cmp.Or(e.call.Dir, e.project, "."))
@@ -242,7 +244,7 @@ func (e *exchange) redact(fault error) reply {
 		if output == nil {
 			output = e.call.ToolOutput
 		}
-		if output, rules = secrets.New(os.Environ()).RedactJSON(output); len(rules) == 0 {
+		if output, rules = redactOutput(output); len(rules) == 0 {
 			return reply{}, nil
 		}
 		return e.agent.rewrite(e.call, output), nil
@@ -257,7 +259,7 @@ func (e *exchange) redact(fault error) reply {
 		return reply{Decision: "block", Reason: termtext.Line(failure(e.policy, err).Message())}
 	}
 	event := audit.Event{Kind: "redacted", Rule: strings.Join(rules, ","), Detail: e.call.Tool}
-	if text, _ := answer.encode(); text == nil {
+	if reflect.ValueOf(answer).IsZero() {
 		event.Kind = "secret-shown" // this agent cannot change this output
 	}
 	e.note(e.record(func(log *audit.Log) error { return log.Event(event) }))

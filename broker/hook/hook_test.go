@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"postern/internal/jsonscan"
+	"postern/internal/testkit"
 )
 
 // machine is an empty home with a project in it.
@@ -282,6 +284,35 @@ func TestOutputIsRedacted(t *testing.T) {
 		}
 		if got := answer(t, test.agent, m.event(test.event, fmt.Sprintf(test.members, "b"))); got != "" {
 			t.Errorf("%s, clean output: %s", test.agent.Name, got)
+		}
+	}
+}
+
+func TestCrowdedEventsTakeBoundedMemory(t *testing.T) {
+	m := newMachine(t)
+	var keys strings.Builder
+	for i := range maxStrings + 1 {
+		fmt.Fprintf(&keys, `"%x":0,`, i)
+	}
+	const login = "://a:" + "hunter2x@ "
+	object, logins := `{`+keys.String()+`"z":"`+login+`"}`, strings.Repeat(login, 1_000_000)
+	for _, test := range []struct {
+		agent                *Agent
+		event, members, want string
+	}{
+		{&claude, "PreToolUse", tool("Other", object), "more than 1000000 strings"},
+		{&cursor, "preToolUse", tool("Other", strconv.Quote(object)), "more than 1000000 strings"},
+		{&cursor, "preToolUse", `"workspace_roots":[` + strings.Repeat(`"",`, 3*maxStrings) + `""],` + tool("Other", `{}`), "more than 1000000 strings"},
+		{&claude, "PostToolUse", `"tool_response":` + object, `"z":"://a:[REDACTED:url-password]@ "}`},
+		{&claude, "PostToolUse", `"tool_response":{"stdout":"` + logins + `","stderr":"` + login + `"}`, `{"stdout":"[REDACTED:too-many-secrets]","stderr":"://a:[REDACTED:`},
+		{&claude, "PostToolUse", `"tool_response":["` + strings.ReplaceAll(logins, " ", `","`) + `"]`, `"updatedToolOutput":"[REDACTED:too-many-secrets]"`},
+	} {
+		var out []byte
+		event, e := m.event(test.event, test.members), &exchange{agent: test.agent, warn: func(error) {}, timeout: time.Hour}
+		took := testkit.Allocated(func() { out, _ = e.answer(strings.NewReader(event)).encode() })
+		got := string(out)
+		if !strings.Contains(got, test.want) || strings.Contains(got, login) || took > 20*len(event) {
+			t.Errorf("%.60s: %d bytes took %d, and gave %.200s", test.members, len(event), took, got)
 		}
 	}
 }

@@ -79,7 +79,7 @@ func geminiRewrite(_ *call, redacted []byte) reply {
 	var response struct {
 		Content jsontext.Value `json:"llmContent"`
 	}
-	if json.Unmarshal(redacted, &response, lenient()) == nil && response.Content != nil {
+	if json.Unmarshal(redacted, &response, lenient(), jsontext.AllowDuplicateNames(true)) == nil && response.Content != nil {
 		redacted = response.Content
 	}
 	return reply{Decision: "deny", Reason: replacedNote + asText(redacted)}

@@ -15,18 +15,9 @@ import (
 	"postern/policy/shell"
 )
 
-// maxStrings bounds the keys and values of a tool's input.
-const maxStrings = 1_000_000
-
 // inspect holds a tool's input against the shell rules. An error means that
 // the input lacks what the tool is known to need.
 func inspect(server, tool string, input []byte, where shell.Context) ([]shell.Finding, error) {
-	count := 0
-	for range jsonscan.Strings(input) {
-		if count++; count > maxStrings {
-			return nil, fmt.Errorf("the input holds more than %d strings", maxStrings)
-		}
-	}
 	var args arguments
 	if len(input) > 0 {
 		if err := json.Unmarshal(input, &args, lenient()); err != nil {
