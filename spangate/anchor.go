@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -55,7 +56,7 @@ func (n *node) endsWith(name string) bool {
 	}
 	module := n.pkg
 	if n.language != symbols.Go {
-		module = strings.ReplaceAll(n.path[:strings.LastIndexByte(n.path, '.')], "/", ".")
+		module = strings.ReplaceAll(strings.TrimSuffix(n.path, path.Ext(n.path)), "/", ".")
 	}
 	return strings.HasSuffix("."+module+"."+n.Name, "."+name)
 }
