@@ -41,6 +41,19 @@ func TestNormalize(t *testing.T) {
 	}
 }
 
+func TestNormalizeTreatsEachCharacterAlone(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringMatching(`([a-zA-Z0-9]{0,60}[\x00-\x7fé世]?){0,12}`).Draw(t, "text")
+		var want []byte
+		for _, r := range text {
+			want = Normalize(want, []byte(string(r)))
+		}
+		if got := Normalize(nil, []byte(text)); !bytes.Equal(got, want) {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}
+
 // A change here needs a new version of the index.
 func TestFrozenWindow(t *testing.T) {
 	windows, lines := new(Cutter).Cut("a.go", []byte("\nquota := tenantBudget(region, plan.Tier) * overdraftFactor / 1042 // cents\n"))

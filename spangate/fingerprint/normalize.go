@@ -21,8 +21,13 @@ func Normalize(dst, text []byte) []byte {
 	n := len(dst)
 	dst = slices.Grow(dst, len(text))[:n+len(text)]
 	for len(text) > 0 {
-		read, written := normalizeASCII(dst[n:], text)
+		solid := normalizeSolid(dst[n:], text)
+		text, n = text[solid:], n+solid
+		read, written := normalizeASCII(dst[n:], text[:min(len(text), pace)])
 		text, n = text[read:], n+written
+		if read == pace {
+			continue
+		}
 		// The next eight bytes or so are not all ASCII.
 		for stop := max(0, len(text)-8); len(text) > stop; {
 			symbol, size := asciiSymbols[text[0]&0x7f], 1
@@ -34,6 +39,25 @@ func Normalize(dst, text []byte) []byte {
 		}
 	}
 	return dst[:n]
+}
+
+// pace is how often, in bytes, [Normalize] looks whether the text has turned solid.
+const pace = 128
+
+// normalizeSolid does eight bytes at a time, while they are all letters and
+// digits, as in hex and in the base64 of text. Digits have the bit of lower case too.
+func normalizeSolid(dst, text []byte) (done int) {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	between := func(word, first, last uint64) uint64 { return (word + (0x80-first)*ones) &^ (word + (0x7f-last)*ones) }
+	for ; done+8 <= len(text); done += 8 {
+		word := binary.LittleEndian.Uint64(text[done:])
+		lower := word | 0x20*ones
+		if (between(word, '0', '9')|between(lower, 'a', 'z'))&^word&tops != tops {
+			break
+		}
+		binary.LittleEndian.PutUint64(dst[done:], lower)
+	}
+	return done
 }
 
 // normalizeASCII does eight bytes at a time, while they are ASCII.
