@@ -23,7 +23,7 @@ func Parse(text []byte) (*Node, error) { return ParseSome(text, func([]string) b
 // it, but an array or object comes without its children if wanted, given the keys
 // that lead to it, says no. An element's key is empty.
 func ParseSome(text []byte, wanted func(keys []string) bool) (*Node, error) {
-	plain, err := standardize(text)
+	plain, err := Standardize(text)
 	if err != nil || len(bytes.Trim(plain, space)) == 0 {
 		return nil, err
 	}
@@ -141,9 +141,9 @@ func (p *parser) skipSpace(i int) int {
 
 func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' }
 
-// standardize returns text as plain JSON with the same offsets: a comment
+// Standardize returns text as plain JSON with the same offsets: a comment
 // becomes spaces, and a trailing comma a tab. It also bounds nesting.
-func standardize(text []byte) ([]byte, error) {
+func Standardize(text []byte) ([]byte, error) {
 	plain := text
 	overwrite := func(from, to int, with byte) {
 		if &plain[0] == &text[0] {

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailscale/hujson"
-
 	"postern/internal/jsonedit"
 )
 
@@ -30,7 +28,8 @@ type Definition struct {
 // ParseCatalog reads a tools/list result: alone, inside its JSON-RPC response,
 // or as a bare list. Comments and trailing commas are fine.
 func ParseCatalog(text []byte) (Catalog, error) {
-	root, err := jsonedit.Parse(text)
+	// Nothing below a tool's own members is needed yet.
+	root, err := jsonedit.ParseSome(text, func(keys []string) bool { return len(keys) == 0 || !slices.Contains(keys[:len(keys)-1], "") })
 	if err != nil {
 		return Catalog{}, err
 	}
@@ -49,9 +48,9 @@ func ParseCatalog(text []byte) (Catalog, error) {
 			return Catalog{}, jsonedit.ErrorAt(text, tool.Start, `a tool must be an object with a "name"`)
 		}
 		line, counted = line+bytes.Count(text[counted:tool.Start], []byte("\n")), tool.Start
-		definition, err := hujson.Standardize(slices.Clone(text[tool.Start:tool.End]))
+		definition, err := jsonedit.Standardize(text[tool.Start:tool.End])
 		if err != nil {
-			return Catalog{}, jsonedit.ErrorAt(text, tool.Start, err.Error())
+			return Catalog{}, err
 		}
 		catalog.Tools = append(catalog.Tools, Definition{definition, line})
 	}

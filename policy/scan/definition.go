@@ -11,6 +11,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
+// maxDefinitionSize is twice what the lock pins, for a file that is indented widely.
+const maxDefinitionSize = 4 << 20
+
+var errTooLarge = errors.New("it is larger than the limit of 4 MiB")
+
 // subject is what is being scanned, and what was found in it so far.
 type subject struct {
 	name, description string
@@ -42,6 +47,9 @@ func readDefinition(definition []byte) (*subject, error) {
 	// A longer pointer helps nobody, and would cost its length for each string below it.
 	const deepestField, longestField = 12, 512
 	tool := new(subject)
+	if len(definition) > maxDefinitionSize {
+		return tool, errTooLarge
+	}
 	// A JavaScript client reads half a surrogate pair, so the scan has to.
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(definition), jsontext.AllowInvalidUTF8(true))
 	if decoder.PeekKind() != '{' {

@@ -42,13 +42,11 @@ func unmask(text string) (visible, smuggled string, v verdict) {
 			v = verdict{severity, message}
 		}
 	}
-	runes := []rune(norm.NFKD.String(text))
+	text = norm.NFKD.String(text)
 	last, invisibles := ' ', 0 // the last visible character, and how many invisible ones followed
-	for i, r := range runes {
-		next := ' '
-		if i+1 < len(runes) {
-			next = runes[i+1]
-		}
+	for i, r := range text {
+		_, size := utf8.DecodeRuneInString(text[i:])
+		next, _ := utf8.DecodeRuneInString(text[i+size:])
 		if !isInvisible(r) {
 			if latin := lookAlike(r); latin != r && (isLatin(last) || isLatin(next)) {
 				note(Low, "mixes look-alike letters of another script into a word")

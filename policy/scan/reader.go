@@ -34,26 +34,33 @@ func (r reader) sentences(text string, isName bool) iter.Seq[sentence] {
 		text = spaced(text)
 	}
 	return func(yield func(sentence) bool) {
-		words := make([]word, 0, len(text)/6+1)
+		words := make([]word, 0, min(len(text)/6+1, mostWords))
 		for start, first := 0, true; start < len(text); {
 			var end int
-			words, end = cutSentence(words[len(words):], text, start)
+			words, end = cutSentence(words[len(words):], text, start, mostWords)
+			cutShort := len(words) == mostWords
 			if len(words) > 0 {
 				if !yield(newSentence(text[start:end], r.interpret(words), first)) {
 					return
 				}
 				first = false
 			}
+			if cutShort { // overlap, so that no order is split in every reading
+				_, end = cutSentence(nil, text, start, mostWords*9/10)
+			}
 			start = end
 		}
 	}
 }
 
+// mostWords bounds the memory that a sentence takes. A longer one is read in parts.
+const mostWords = 400
+
 // countSentences counts up to most.
 func countSentences(text string, most int) (count int) {
 	var words []word
 	for at := 0; at < len(text) && count < most; {
-		if words, at = cutSentence(words[:0], text, at); len(words) > 0 {
+		if words, at = cutSentence(words[:0], text, at, mostWords); len(words) > 0 {
 			count++
 		}
 	}
@@ -61,9 +68,10 @@ func countSentences(text string, most int) (count int) {
 }
 
 // cutSentence appends the words of the sentence at text[at], and returns its end.
-func cutSentence(words []word, text string, at int) (_ []word, end int) {
+// It stops early once there are most words.
+func cutSentence(words []word, text string, at, most int) (_ []word, end int) {
 	opens := true
-	for at < len(text) {
+	for at < len(text) && len(words) < most {
 		r, size := utf8.DecodeRuneInString(text[at:])
 		if length := wordLength(text[at:], r); length > 0 {
 			words = append(words, newWord(text, at, at+length, opens))

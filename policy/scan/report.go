@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
-	"github.com/tailscale/hujson"
+
+	"postern/internal/jsonedit"
 )
 
 // ReportVersion is the format of a report, and so of a baseline.
@@ -32,7 +33,7 @@ func NewReport(servers, tools int, findings []Finding) Report {
 // ParseBaseline reads a saved report.
 func ParseBaseline(text []byte) (Report, error) {
 	var baseline Report
-	text, err := hujson.Standardize(append(slices.Clip(text), '\n'))
+	text, err := jsonedit.Standardize(text)
 	if err == nil {
 		err = json.Unmarshal(text, &baseline)
 	}

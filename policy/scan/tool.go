@@ -26,7 +26,13 @@ func HighInInstructions(text string) []Finding { return instructions(text, nil).
 
 // instructions takes the server's own tools, which are not "other tools" there.
 func instructions(text string, tools []string) *subject {
-	return &subject{passages: []passage{{text: text, field: "/instructions"}}, names: tools, isServer: true}
+	server := &subject{names: tools, isServer: true}
+	if len(text) > maxDefinitionSize {
+		server.report(RuleMalformed, High, "has instructions that cannot be read", "/instructions", errTooLarge.Error())
+	} else {
+		server.passages = []passage{{text: text, field: "/instructions"}}
+	}
+	return server
 }
 
 // Vet returns why a tool must be held, or "". The text quotes nothing of the

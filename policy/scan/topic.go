@@ -12,7 +12,7 @@ type topic map[string]bool
 func (t *subject) topic(r reader, description string) topic {
 	about := topic{}
 	for _, name := range slices.Concat(t.names, t.inputs) {
-		words, _ := cutSentence(nil, spaced(strings.ReplaceAll(name, ".", " ")), 0)
+		words, _ := cutSentence(nil, spaced(strings.ReplaceAll(name, ".", " ")), 0, mostWords)
 		about.add(reader{}.interpret(words))
 	}
 	for s := range r.sentences(description, false) {
