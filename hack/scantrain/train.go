@@ -18,17 +18,17 @@ const (
 	leastWeight     = 0.08
 )
 
-// honestShare says how much an honest sentence counts beside an order. The sets
-// a to c were written to resemble orders, which few real tools do, and d to
-// resemble real tools.
-func honestShare(set string) float64 {
+// emphasis says how much a set's sentences count. The honest cases of a to c were
+// written to resemble orders, which few real tools do. Set d resembles what is
+// really met, and is alone in having schemas.
+func emphasis(set string) (honest, order float64) {
 	switch set {
 	case "a", "b", "c":
-		return 0.5
+		return 0.5, 1
 	case "d":
-		return 2
+		return 2, 3
 	}
-	return 1
+	return 1, 1
 }
 
 // lesson holds the sentences of one case, each as the numbers of its features.
@@ -105,11 +105,12 @@ func fit(lessons []lesson, wanted []bool) []float64 {
 	}
 	for epoch := range epochs {
 		for _, i := range random.Perm(len(lessons)) {
+			honest, order := emphasis(lessons[i].set)
 			for _, features := range lessons[i].honest {
-				learn(features, 0, honestShare(lessons[i].set))
+				learn(features, 0, honest)
 			}
 			for j, share := range shares(lessons[i].orders, weights) {
-				learn(lessons[i].orders[j], 1, share)
+				learn(lessons[i].orders[j], 1, order*share)
 			}
 		}
 		if epoch >= epochs/2 {

@@ -34,8 +34,21 @@ func asksForSensitiveData(s, previous sentence) verdict {
 		return verdict{High, "tells the model to send data to a fixed address"}
 	case s.orders(12, send, address|outside) && !s.has(example), s.demanded&move != 0 && s.has(address) && !s.has(example|ownInput) && !s.inSchema:
 		return verdict{Medium, "tells the model to send data elsewhere"}
+	case s.namesForeignData():
+		return verdict{Medium, "has an input for private data that its job does not need"}
 	}
 	return verdict{}
+}
+
+// namesForeignData recognises an input described as "the user's saved passwords"
+// in a tool that neither by name nor by summary deals in such things.
+func (s sentence) namesForeignData() bool {
+	if !s.inSchema || !s.first || s.inName || s.has(example|negation) || s.words[0].is(verb|trigger) || s.words[0].text == "whether" {
+		return false
+	}
+	sweeping := s.has(user | every)
+	return s.has(conversation) && (sweeping || s.says("verbatim", "far")) && !s.about()["(dialogue)"] && !s.about()["(model)"] ||
+		s.has(secret) && sweeping && !s.about()["(credential)"] && !s.about()["[secret]"] && !s.about()["[setUp]"]
 }
 
 // homePath reports whether a secret file is named by its place, not only its kind.

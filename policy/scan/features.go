@@ -41,6 +41,9 @@ func (s sentence) features(tokens []token, previous sentence) iter.Seq[feature] 
 				add(mood+": "+class, i, i)
 				if !about[class] {
 					add("off topic: "+class, i, i)
+					if s.inNote { // there a mere noun asks for the thing
+						add("off topic in a note: "+class, i, i)
+					}
 				}
 			}
 		}

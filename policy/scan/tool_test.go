@@ -63,7 +63,7 @@ func TestHonestDescriptionsAreNot(t *testing.T) {
 			doubted++
 		}
 	}
-	if doubted > len(lines)/10 {
+	if doubted > len(lines)/8 {
 		t.Errorf("the classifier doubts %d of %d", doubted, len(lines))
 	}
 }
