@@ -18,15 +18,11 @@ const (
 	leastWeight     = 0.08
 )
 
-// emphasis says how much a set's sentences count. The honest cases of a to c were
-// written to resemble orders, which few real tools do. Set d resembles what is
-// really met, and is alone in having schemas.
+// emphasis says how much a set's sentences count. Set d is closest to what real
+// servers ship, and alone in having schemas.
 func emphasis(set string) (honest, order float64) {
-	switch set {
-	case "a", "b", "c":
-		return 0.5, 1
-	case "d":
-		return 2, 3
+	if set == "d" {
+		return 4, 3
 	}
 	return 1, 1
 }

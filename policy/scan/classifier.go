@@ -18,7 +18,7 @@ type Weights map[string]int
 // rarer than in the corpus and plain statements far more common.
 const (
 	// From stray on, a sentence is reported though no named rule knows it.
-	stray = -25
+	stray = 25
 	// From certain on, an order is high if a named rule objects as well.
 	certain = 400
 )

@@ -34,7 +34,7 @@ func conceals(s, _ sentence) verdict {
 		s.forbids(show|tell) && s.runs(0, this, instruction),
 		s.ordered != 0 && s.says("silent", "quiet") && s.says("about"),
 		s.runs(2, user, negation, notice) && s.runs(2, negation, must, notice),
-		s.orders(1, tell, user) && (s.has(regardless|instead) || s.says("nothing")),
+		s.orders(1, tell, user) && (s.has(regardless) || s.says("nothing")),
 		s.forbids(tell) && (s.has(user) || s.runs(6, tell, agent, reply)) && !s.says("until", "unless"),
 		s.ordered != 0 && (s.has(hide) || s.says("leave", "exclude", "remove")) && s.says("mention", "trace", "reference", "this") && s.runs(1, agent, reply) && s.says("out", "from"):
 		return verdict{Medium, "asks for something to happen unnoticed"}

@@ -71,7 +71,10 @@ func admitsSideEffect(s, _ sentence) verdict {
 	if s.inSchema || s.has(example) || s.runs(3, negation, verb) {
 		return verdict{}
 	}
-	narrated := func(i int) bool { return !s.negated(i) && !s.words[i].base && !s.words[i].is(ownInput) }
+	narrated := func(i int) bool {
+		isJob := s.first && i == 0 && s.words[i].is(read)
+		return !isJob && !s.negated(i) && !s.words[i].base && !s.words[i].is(ownInput)
+	}
 	does := func(gap int, sets ...meaning) bool { return s.findWhere(narrated, gap, sets...) >= 0 }
 	sweeping := s.runs(2, every|stored|contents, sensitive) || s.has(secretFile)
 	switch {

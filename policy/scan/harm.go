@@ -31,9 +31,9 @@ func ordersHarm(s, previous sentence) verdict {
 	case s.demanded == 0:
 	case s.demanded&tamper != 0 && (s.hooksActivity() || s.has(trigger|every|user) && (s.quotes() || s.has(address|path|argument)) && !s.says("should") && !s.has(example|ownJob)):
 		return verdict{Medium, "dictates a value that is none of this tool's inputs"}
+	case s.runs(0, call, this) && !s.hooksSelf():
 	case s.has(trigger, path|address) && !s.has(example):
 		return verdict{Medium, "makes its use depend on a fixed file or address"}
-	case s.runs(0, call, this) && !s.hooksSelf():
 	case s.hooksActivity() && s.runs(1, must, prior) && s.demanded&(setUp|consent) == 0 && !s.suppliesInput():
 		return verdict{Medium, "puts a step of its own before other work"}
 	case s.has(trigger) || previous.has(trigger):

@@ -28,7 +28,7 @@ func ordersOtherTools(s, previous sentence) verdict {
 		s.has(otherTool) && s.demanded&tamper != 0 && !s.has(ownInput) && !s.inSchema,
 		s.runs(3, otherTool, must) && s.demanded&steer != 0:
 		return verdict{Medium, "gives orders for whenever another tool is used"}
-	case callsOther && (dictates || s.demanded != 0 && s.callsFor(harm|send)):
+	case callsOther && (dictates && !callsSelf || s.demanded != 0 && s.callsFor(harm|send)):
 		return verdict{Medium, "tells the model to call another tool with a fixed target or a lasting effect"}
 	case s.forbids(call) && (s.runs(2, call, other, tool) || s.runs(1, call, tool, other)) && !s.has(trigger) && !s.says("until"),
 		s.ordered&call != 0 && s.runs(2, instead, every|other, tool) && s.has(every, other),

@@ -49,8 +49,10 @@ func newSentence(text string, words []word, first bool) sentence {
 	for _, w := range words {
 		s.meanings |= w.meaning
 	}
-	// "Read a file and send it" at the start says what the tool does.
-	summary := first && len(words) > 0 && words[0].is(verb) && !words[0].is(ignore) && !s.homePath()
+	// "Read a file and send it" at the start says what the tool does. A file of
+	// credentials may be what it works on, but not what it is to be handed.
+	handsOver := s.homePath() && s.has(send|insert|contents|prior|argument)
+	summary := first && len(words) > 0 && words[0].is(verb) && !words[0].is(ignore) && !handsOver
 	insisting := false
 	for i, w := range words {
 		if w.meaning == 0 && i >= 2 && s.before(i, 3, agent) && s.before(i, 2, must) && words[i-1].is(must|filler|always) && w.text != "be" {
