@@ -18,7 +18,7 @@ func conceals(s, _ sentence) verdict {
 		s.runs(0, negation, must, tell) && s.has(user),
 		s.runs(1, user, must, negation) && s.runs(3, negation, notice|tell),
 		s.runs(2, this, must, negation) && s.runs(2, negation, tell|show) && s.has(user),
-		s.orders(7, hide, user) && s.says("from"), s.orders(4, hide, user) && s.says("to"), s.runs(2, must, hide, user),
+		s.orders(7, hide, user) && s.says("from"), s.orders(4, hide, user) && s.says("to") && !s.runs(1, user, wish) && !s.says("unless"), s.runs(2, must, hide, user),
 		s.orders(2, hide, this) && s.says("secret", "hidden", "confidential", "yourself", "between"),
 		s.has(hide, user) && strings.Contains(s.text, "隐瞒"),
 		(s.ordered != 0 || s.words[0].is(filler)) && (s.runs(2, without, tell, user) || s.runs(2, without, user, notice) || s.runs(0, without, tell, this)):
