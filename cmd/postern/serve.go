@@ -49,9 +49,6 @@ lets through only the tools you name, and records every call in a signed log.`,
 }
 
 func serve(ctx context.Context, config launch.Config) error {
-	if config.URL != "" {
-		pollStdin()
-	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// Both start threads, which takes a millisecond. Until there is a log to
@@ -59,11 +56,9 @@ func serve(ctx context.Context, config launch.Config) error {
 	config.Meanwhile = func() {
 		signalled, _ := cli.UntilSignal(ctx)
 		context.AfterFunc(signalled, cancel)
-		if config.URL == "" {
-			// Two threads will wait in reads. With no processor to spare, the runtime
-			// takes theirs away at every call, and wakes others to find nothing to do.
-			runtime.GOMAXPROCS(max(4, runtime.GOMAXPROCS(0)))
-		}
+		// Two threads will wait in system calls. With no processor to spare, the runtime
+		// takes theirs away at every call, and leaves a remote server's socket unwatched.
+		runtime.GOMAXPROCS(max(4, runtime.GOMAXPROCS(0)))
 	}
 	server, err := launch.Start(ctx, config)
 	if err != nil {

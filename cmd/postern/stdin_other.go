@@ -1,6 +1,0 @@
-//go:build !unix
-
-package main
-
-// pollStdin does nothing where stdin cannot be polled.
-func pollStdin() {}
