@@ -12,6 +12,8 @@ import (
 	"sync"
 	"syscall"
 
+	"postern/isolate/spawn"
+
 	"golang.org/x/term"
 )
 
@@ -28,7 +30,7 @@ type control struct {
 type unsupportedError struct{ error }
 
 func startUnconfined(spec *Spec) (*Process, error) {
-	p, err := spawnInit(&syscall.SysProcAttr{Setpgid: true})
+	p, err := adopt(spawn.Start(&syscall.SysProcAttr{Setpgid: true}))
 	if err != nil {
 		return nil, err
 	}
@@ -39,31 +41,13 @@ func startUnconfined(spec *Spec) (*Process, error) {
 	return p.run(spec, plan)
 }
 
-// spawnInit starts an init, which boots while the caller makes its plan. attr
-// takes it out of the caller's process group, so that it survives a signal to
-// that group and cleans up.
-func spawnInit(attr *syscall.SysProcAttr) (*Process, error) {
-	self, err := ownExecutable()
+// adopt takes hold of an init, which boots while the caller makes its plan.
+func adopt(started spawn.Init, err error) (*Process, error) {
 	if err != nil {
-		return nil, err
-	}
-	ends, err := socketPair()
-	if err != nil {
-		return nil, fmt.Errorf("cannot start the sandbox: %w", err)
-	}
-	defer syscall.Close(ends[1])
-	const closed = ^uintptr(0) // the standard files come with the plan
-	pid, err := syscall.ForkExec(self, []string{initName}, &syscall.ProcAttr{
-		Env:   []string{"GOMAXPROCS=1", "GODEBUG=containermaxprocs=0,updatemaxprocs=0"},
-		Files: []uintptr{closed, closed, closed, initChannel: uintptr(ends[1])},
-		Sys:   attr,
-	})
-	if err != nil {
-		syscall.Close(ends[0])
 		return nil, fmt.Errorf("cannot start the sandbox: %w", err)
 	}
 	p := &Process{done: make(chan struct{})}
-	p.socket, p.initPID, p.answers = os.NewFile(uintptr(ends[0]), "init"), pid, make(chan message, 1)
+	p.socket, p.initPID, p.answers = os.NewFile(uintptr(started.Socket), "init"), started.PID, make(chan message, 1)
 	return p, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"postern/internal/environ"
+	"postern/isolate/spawn"
 )
 
 // start prepares the sandbox and starts the command in it.
@@ -25,7 +26,7 @@ func (s *supervisor) start() error {
 		return s.startUnconfined(&syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL})
 	}
 	// Whatever the caller itself inherited ends here.
-	if err := unix.CloseRange(initChannel, math.MaxInt32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
+	if err := unix.CloseRange(spawn.Channel, math.MaxInt32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
 		return unsupported("close_range", err)
 	}
 	// When memory runs out, the kernel should pick the sandbox before the desktop.

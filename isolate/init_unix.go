@@ -13,19 +13,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"postern/internal/resident"
-)
-
-const (
-	initName    = "postern-sandbox-init" // argument 0 of the init, and its only one
-	initChannel = 3                      // its descriptor of the channel
+	"postern/isolate/spawn"
 )
 
 // The init runs here, before main and on the main thread. The parent-death
 // signal follows the thread that forked, and this one lasts as long as the process.
 func init() {
-	if len(os.Args) == 1 && os.Args[0] == initName {
-		syscall.CloseOnExec(initChannel)
-		s := &supervisor{channel: channel{socket: os.NewFile(initChannel, "caller")}}
+	if len(os.Args) == 1 && os.Args[0] == spawn.Name {
+		syscall.CloseOnExec(spawn.Channel)
+		s := &supervisor{channel: channel{socket: os.NewFile(spawn.Channel, "caller")}}
 		s.run()
 		syscall.Exit(0)
 	}

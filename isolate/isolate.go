@@ -113,11 +113,6 @@ const (
 	NoticeMemory    = "memory"    // a process was ended for going over the memory limit
 )
 
-// Preheat does the slow half of the next Start ahead of time: it creates the
-// namespaces and leaves their init booting, which needs no Spec. A program that
-// is about to start a sandbox can call it first thing.
-func Preheat() { preheat() }
-
 // Start runs the command, and returns once it is executing and the tier is
 // certain. The caller keeps its own copies of the three standard files.
 func Start(spec Spec) (*Process, error) {

@@ -24,7 +24,6 @@ func startConfined(spec *Spec) (*Process, error) {
 	return p, nil
 }
 
-func preheat()   {}
 func dropSpare() {}
 
 // Diagnose reports that there is no sandbox to try.

@@ -13,6 +13,7 @@ import (
 
 	"postern/internal/testkit"
 	"postern/isolate"
+	"postern/isolate/spawn"
 )
 
 var bothTiers = []host{full, landlock}
@@ -334,7 +335,7 @@ func TestEnviron(t *testing.T) {
 
 func TestDiagnose(t *testing.T) {
 	on(t, sandboxes, func(w *world) {
-		isolate.Preheat()
+		spawn.Preheat()
 		d, err := isolate.Diagnose(w.assume)
 		w.check(err)
 		if d.Tier != w.tier || len(d.Trials) < 10 || slices.ContainsFunc(d.Trials, func(t isolate.Trial) bool { return !t.Passed }) {

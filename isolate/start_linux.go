@@ -12,16 +12,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"postern/internal/environ"
+	"postern/isolate/spawn"
 )
 
 const receiveFlags = unix.MSG_CMSG_CLOEXEC
-
-// ownExecutable is right even after an upgrade has replaced the file.
-func ownExecutable() (string, error) { return "/proc/self/exe", nil }
-
-func socketPair() ([2]int, error) {
-	return unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-}
 
 // startConfined tries the full tier for real, and the landlock tier only if
 // the host refused that. A fault in the spec never weakens the sandbox.
@@ -57,15 +51,15 @@ func startConfined(spec *Spec) (*Process, error) {
 }
 
 func startTier(spec *Spec, tier Tier, abi int) (*Process, error) {
-	spawn := func() (*Process, error) { return spawnInit(&syscall.SysProcAttr{Setsid: true}) }
+	boot := func() (*Process, error) { return adopt(spawn.Start(&syscall.SysProcAttr{Setsid: true})) }
 	if tier == Full {
 		if spec.Assume.NoNamespaces {
 			return nil, unsupportedError{errors.New("assumed")}
 		}
-		spawn = takeSpare()
+		boot = bootInNamespaces()
 	}
 	plan, planErr := newPlan(spec, tier, abi)
-	p, err := spawn()
+	p, err := boot()
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,8 @@ package isolate
 import (
 	"slices"
 
+	"postern/isolate/spawn"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -98,7 +100,7 @@ func syscallRules(p *plan, mediated, takesSockets bool) *rules {
 	r.set(allow(), slices.Concat(ordinaryCalls, legacyCalls)...)
 	r.set(refuse, forbiddenCalls...)
 	// A filter cannot read clone3's flags. It stays unknown, and libc uses clone.
-	r.set(ifArg(0, namespaces|unix.CLONE_NEWCGROUP, []uint32{0}, allow(), refuse), unix.SYS_CLONE)
+	r.set(ifArg(0, spawn.Namespaces|unix.CLONE_NEWCGROUP, []uint32{0}, allow(), refuse), unix.SYS_CLONE)
 	r.set(ifArg(1, wholeArg, forbiddenIoctls, refuse, allow()), unix.SYS_IOCTL)
 	// A listener of the command's own could answer in place of a dead init.
 	r.set(ifArg(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, []uint32{0}, allow(), refuse), unix.SYS_SECCOMP)

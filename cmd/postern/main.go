@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "postern/cmd/postern/internal/early"
 	"postern/internal/cli"
-	"postern/isolate"
 )
 
 // Help lists the commands by task.
@@ -27,9 +27,6 @@ const (
 )
 
 func main() {
-	if len(os.Args) > 1 && (os.Args[1] == "serve" || os.Args[1] == "run") && slices.Contains(os.Args, "--") {
-		isolate.Preheat() // its init boots while flags and policy are read
-	}
 	// Every server start and hook call comes through here, so only the command
 	// that is asked for is built.
 	needed := commands

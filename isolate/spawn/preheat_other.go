@@ -1,0 +1,6 @@
+//go:build !linux
+
+package spawn
+
+// Preheat does nothing where there are no namespaces.
+func Preheat() {}
