@@ -50,6 +50,13 @@ func TestHeavyLibrariesStayOutOfPostern(t *testing.T) {
 	}
 }
 
+// Package unicode is the first after os, and nearly every other waits for it.
+func TestSandboxInitIsForkedAheadOfOtherPackages(t *testing.T) {
+	if slices.Contains(goList(t, "-deps", "./cmd/postern/internal/early"), "unicode") {
+		t.Error("package early needs unicode, so it runs late and every launch is slower")
+	}
+}
+
 // files returns the content of each file of the project whose name has a suffix.
 func files(t *testing.T, suffix string) map[string]string {
 	found := map[string]string{}
