@@ -73,7 +73,7 @@ func readDefinition(definition []byte) (*subject, error) {
 		}
 		if decoder.StackDepth() <= deepest {
 			if field, deepest = string(decoder.StackPointer()), deepestField; len(field) > longestField {
-				field, deepest = field[:longestField], decoder.StackDepth()-1
+				field, deepest = field[:longestField], max(1, decoder.StackDepth()-1)
 			}
 		}
 		parent := field[:max(0, strings.LastIndexByte(field, '/'))]
