@@ -4,7 +4,8 @@ package disguise
 // with room for punctuation and indentation.
 const context = 320
 
-// lineContext is enough around a line's number: a longer line has windows of its own.
+// lineContext is enough around the number of a line that was joined or wrapped,
+// and so has lost its padding: a longer line has windows of its own.
 const lineContext = 128
 
 // fence stands between parts that were not neighbours. No encoding runs across

@@ -99,3 +99,23 @@ func TestLongListsAreJoinedAcrossTheirFields(t *testing.T) {
 	}
 	mustReveal(t, passage, new(Joiner).Join(call(1, `"rows":[`+records+"{}]"))...)
 }
+
+func TestNumberedLinesThatArePadded(t *testing.T) {
+	for _, format := range []string{"%d: %-300s\n", "%d: %200s\n"} {
+		var text []byte
+		for i, line := range strings.Split(passage, "\n") {
+			text = fmt.Appendf(text, format, 11+i, line)
+		}
+		mustReveal(t, passage, text)
+	}
+}
+
+func TestWideCharactersWithinBase64(t *testing.T) {
+	for _, noise := range []string{"，", "ｘ"} {
+		var text []byte
+		for i, piece := range chop(b64(passage), 7) {
+			text = append(text, piece+strings.Repeat(noise, i%3)...)
+		}
+		mustReveal(t, passage, text)
+	}
+}

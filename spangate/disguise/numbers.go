@@ -11,7 +11,7 @@ const longestLabel = 200
 
 // appendNumberless appends the [excerpt] of text without the numbers that start its lines.
 func appendNumberless(dst, text []byte) []byte {
-	out, tables := excerpt{dst: dst, text: text, reach: lineContext}, classes()
+	out, tables := excerpt{dst: dst, text: text, reach: context}, classes()
 	for at := indexFrom(text, 0, '\n'); at < len(text); at = indexFrom(text, at+1, '\n') {
 		// Most lines hold no digit at all.
 		digit := nextDigit(text, at)

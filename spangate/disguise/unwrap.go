@@ -7,6 +7,7 @@
 package disguise
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -79,10 +80,16 @@ func (u *Unwrapper) read(text []byte, depth int) error {
 	// Lookalikes and entities are no layers of their own. Pages are full of them
 	// and of the other escapes, and would be read in every order of all these.
 	level := &u.levels[depth]
+	defer level.shed()
 	if level.plain = rewrite(level.plain[:0], text, len(text), lookalikeMarkers, lookalike); len(level.plain) > 0 {
+		// A wide character may also be noise between the digits of base64.
+		if bytes.IndexByte(text, "！"[0]) >= 0 {
+			if err := u.readBase64(text, depth); err != nil {
+				return err
+			}
+		}
 		text = level.plain
 	}
-	defer level.shed()
 	if err := each(text, depth, u.offer, u.readBase64, u.readEscapes, u.readLayout); err != nil {
 		return err
 	}
