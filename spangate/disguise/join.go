@@ -39,12 +39,11 @@ type Joiner struct {
 	detours  detours
 	messages int // joined so far
 
-	whole     []byte // the message in its own order, with strings unescaped
-	sparseEnd int    // of the first maxSparse pieces in values
-	numbered  []numberedPiece
-	detoured  []byte
-	scratch   []byte
-	texts     [][]byte
+	whole    []byte // the message in its own order, with strings unescaped
+	numbered []numberedPiece
+	detoured []byte
+	scratch  []byte
+	texts    [][]byte
 }
 
 type lane struct {
@@ -166,7 +165,6 @@ func (j *Joiner) addValue(field *lane, name, text []byte, envelope, sparse bool)
 	if !sparse {
 		return
 	}
-	j.sparseEnd = len(j.values.text)
 	if !constant {
 		j.add(&j.changing, text)
 		j.detours.consider(text)
@@ -235,7 +233,6 @@ func (j *Joiner) begin() {
 		}
 	}
 	j.active, j.whole, j.numbered = j.active[:0], j.whole[:0], j.numbered[:0]
-	j.sparseEnd = j.values.carried
 	j.detours.begin()
 	j.messages++
 }
@@ -246,7 +243,7 @@ func (j *Joiner) collect(whole []byte) [][]byte {
 		const compared = 4 // Lanes that are equal are the first few: a plain call has one value.
 		seen := slices.ContainsFunc(j.texts[:min(len(j.texts), compared)], func(text []byte) bool { return bytes.Equal(text, l.text) })
 		if (l.carried > 0 || l.pieces > 1) && !seen {
-			j.texts = append(j.texts, j.unshared(l))
+			j.texts = append(j.texts, l.text)
 		}
 	}
 	if len(j.detours.present) > 0 {
@@ -265,19 +262,6 @@ func (j *Joiner) collect(whole []byte) [][]byte {
 		j.texts = append(j.texts, text)
 	}
 	return j.texts
-}
-
-// unshared returns a lane's text. In a long list where one field varies, the
-// lane of all values ends as that field's does, and is cut where they meet.
-func (j *Joiner) unshared(l *lane) []byte {
-	if l != &j.values || l.pieces <= 2*maxSparse {
-		return l.text
-	}
-	shared := l.text[j.sparseEnd:]
-	if slices.ContainsFunc(j.active, func(other *lane) bool { return other != l && bytes.HasSuffix(other.text, shared) }) {
-		return l.text[:j.sparseEnd+min(len(shared), seam)]
-	}
-	return l.text
 }
 
 // News returns the values that the last message did not repeat from the one before.

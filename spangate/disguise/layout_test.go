@@ -1,9 +1,11 @@
 package disguise
 
 import (
+	"compress/gzip"
 	"encoding/hex"
 	"fmt"
 	"html"
+	"math/rand/v2"
 	"net/url"
 	"strings"
 	"testing"
@@ -98,6 +100,13 @@ func TestLongListsAreJoinedAcrossTheirFields(t *testing.T) {
 		records += fmt.Sprintf(`{"%c":%s},`, 'a'+i%2, quote(piece))
 	}
 	mustReveal(t, passage, new(Joiner).Join(call(1, `"rows":[`+records+"{}]"))...)
+}
+
+func TestAStreamThatGoesOnInALongList(t *testing.T) {
+	noise := make([]byte, 16*maxSparse)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	pieces := chop(b64(compress(gzip.NewWriter, hex.EncodeToString(noise)+strings.Repeat(" and so on", 9999)+passage)), 8)
+	mustReveal(t, passage, new(Joiner).Join(call(1, `"head":"`+pieces[0]+`","rest":["`+strings.Join(pieces[1:], `","`)+`"]`))...)
 }
 
 func TestNumberedLinesThatArePadded(t *testing.T) {
