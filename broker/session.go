@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -143,11 +144,16 @@ func Run(ctx context.Context, config Config, in io.Reader, out io.Writer, server
 	return failure
 }
 
+// A goroutine that only ever waits in system calls looks to the runtime like one
+// that never stops. After 10 ms it is preempted, and the runtime's monitor then
+// wakes every 20 µs, which costs each call several interruptions.
+const yieldEvery = 5 * time.Millisecond
+
 // pump carries one side's frames until it has no more.
 func (s *session) pump(from *side, source io.Reader) {
 	reader := wire.NewReader(source)
 	t := turn{session: s, readsServer: from == &s.server}
-	for {
+	for yielded := time.Now(); ; {
 		from.awaitingInput.Store(true)
 		lines, err := reader.Read()
 		from.awaitingInput.Store(false)
@@ -164,6 +170,10 @@ func (s *session) pump(from *side, source io.Reader) {
 			t.line(from, line)
 		}
 		t.flush()
+		if time.Since(yielded) > yieldEvery {
+			runtime.Gosched()
+			yielded = time.Now()
+		}
 	}
 }
 
