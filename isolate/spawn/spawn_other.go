@@ -19,4 +19,3 @@ func socketPair() ([2]int, error) {
 	}
 	return ends, err
 }
-
