@@ -120,6 +120,9 @@ func asDuration(seconds float64) string {
 	if seconds < 1e-3 {
 		return fmt.Sprintf("%.0f µs", seconds*1e6)
 	}
+	if seconds >= 1 {
+		return fmt.Sprintf("%.3g s", seconds)
+	}
 	return fmt.Sprintf("%.3g ms", seconds*1e3)
 }
 
