@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -152,7 +153,16 @@ func (r *reader) glob(n node) glob {
 	return g
 }
 
-func (r *reader) toolGlob(n node) toolGlob { return newToolGlob(n.Text, r.glob(n)) }
+// toolGlob refuses a list written as one string, and padding: such a glob would
+// match no tool, and a denial would lapse unseen.
+func (r *reader) toolGlob(n node) toolGlob {
+	g := r.glob(n)
+	hasComma := func(choice string) bool { return indexUnescaped(choice, ',') >= 0 && !strings.Contains(choice, "[") }
+	if n.Text != strings.TrimSpace(n.Text) || strings.Contains(n.Text, ", ") || slices.ContainsFunc(g, hasComma) {
+		r.fail(n, `the glob %q has a stray comma or space; name several tools as ["a", "b"] or "{a,b}"`, termtext.Clip(n.Text, longestName))
+	}
+	return newToolGlob(n.Text, g)
+}
 
 func (r *reader) toolGlobs(n node) []toolGlob {
 	var globs []toolGlob
@@ -165,6 +175,9 @@ func (r *reader) toolGlobs(n node) []toolGlob {
 func (r *reader) pattern(n node) *pattern {
 	const unicodeClassSize = 6 << 10 // the parser spells each one out
 	source := r.string(n)
+	if strings.Contains(source, "\b") {
+		r.fail(n, `bad pattern: in JSON \b is a backspace; write \\b for the edge of a word`)
+	}
 	if r.weigh(n, len(source)*instructionSize+unicodeClassSize*(strings.Count(source, `\p`)+strings.Count(source, `\P`))); r.err != nil {
 		return nil
 	}

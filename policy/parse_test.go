@@ -74,6 +74,12 @@ var faults = []struct {
 	{`"rules": {"id": "a", "verdict": "deny", "pattern": "` + strings.Repeat("a{1000}", 3300) + `"}`, `limit of 128 MiB`, true},
 	{`"servers": {"` + strings.Repeat("s", 1<<20) + `": {"pass_env": [` + strings.Repeat(`"a",`, 1000) + `]}}`, `limit of 128 MiB`, true},
 	{`"rules": {"id": "a", "verdict": "deny", "equals": 1, "argument": "` + strings.Repeat("a.", 1<<19) + `"}`, `limit of 128 MiB`, true},
+	{`"tools": {"deny": "delete_*,drop_*"}`, `stray comma or space`, true},
+	{`"tools": {"ask": "git/{push, merge}"}`, `stray comma or space`, true},
+	{`"scopes": {"a": ["git/push "]}`, `stray comma or space`, true},
+	{`"rules": {"id": "a", "verdict": "deny", "pattern": "\bdrop\b"}`, `write \\b`, true},
+	{`"rules": {"id": "a", "verdict": "deny", "argument": "p", "inside": "C:\temp\new"}`, `Windows path`, true},
+	{`"servers": {"s": {"allow_read": "C:\backups"}}`, `Windows path`, true},
 	{`"tools": {"deny": [""]}`, `empty`, false},
 	{`"tools": {"deny": [1]}`, `expected a string`, false},
 	{`"tools": {"deny": null}`, `expected a string`, false},
@@ -159,4 +165,11 @@ func FuzzUntrustedFileOnlyTightens(f *testing.F) {
 		}
 		noLooser(t, before, merge([]*layer{before.layers[0], project}))
 	})
+}
+
+func TestCommasAndSpacesThatAreMeantPass(t *testing.T) {
+	p := load(t, `{"tools": {"allow": "*", "deny": ["a\\,b", "x[,.]y", "two words", "{c,d}"]}}`)
+	for _, tool := range []string{"a,b", "x,y", "two words", "d"} {
+		want(t, p.Decide(call(tool, `{}`)), Deny, "tools.deny")
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"postern/internal/jsonedit"
@@ -154,6 +155,9 @@ func (r *reader) string(n node) string {
 }
 
 func (r *reader) folder(n node) string {
+	if strings.ContainsFunc(n.Text, unicode.IsControl) { // as in "C:\temp\new"
+		r.fail(n, `this path has a control character; write \\ for each \ in a Windows path`)
+	}
 	path, err := userpath.Expand(r.name(n), r.dir)
 	r.check(n, err)
 	return path
