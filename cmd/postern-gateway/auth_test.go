@@ -100,6 +100,18 @@ func TestRevocationTakesEffectAtOnce(t *testing.T) {
 	contains(t, newSite(t, "", nil).run(1, "gateway", "revoke", "ann-all"), "POSTERN_HOME")
 }
 
+func TestRevokeNeverReportsSuccessWhileTheTokenWorks(t *testing.T) {
+	s := twoServers(t, testPolicy)
+	c := s.connect(s.token("ann", "all"))
+	for _, whole := range []string{c.token, "Bearer " + c.token + "\r"} {
+		contains(t, s.run(64, "gateway", "revoke", whole), `"ann-all"`, "!"+c.token)
+	}
+	contains(t, s.run(64, "gateway", "revoke", s.token("ann", "all", func(c *claims) { c.ID = "" })), "without a jti")
+	c.request("ping", `{}`).is(200)
+	s.run(0, "gateway", "revoke", "\"ann-all\"\r")
+	c.request("ping", `{}`).is(401, "revoked")
+}
+
 func TestBodyHeldBackUntilAfterARevocationGets401(t *testing.T) {
 	s := twoServers(t, testPolicy)
 	c := s.connect(s.token("ann", "all"))

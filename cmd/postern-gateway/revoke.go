@@ -21,8 +21,13 @@ func newRevoke() *cobra.Command {
 	}
 	asJSON := cli.JSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if args[0] == "" {
+		switch id, isToken := auth.IDOf(args[0]); {
+		case args[0] == "":
 			return cli.Usagef("the jti is empty")
+		case isToken && id == "":
+			return cli.Usagef("this is a token without a jti, which cannot be revoked")
+		case isToken:
+			return cli.Usagef("nothing was revoked: this is a whole token; give its jti, which is %q", id)
 		}
 		// Success in the wrong state folder would leave the token working.
 		dir, err := state.Locate()

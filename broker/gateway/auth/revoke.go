@@ -5,6 +5,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/go-jose/go-jose/v4/jwt"
 
 	"postern/internal/atomicfile"
 	"postern/internal/state"
@@ -13,8 +16,22 @@ import (
 // A revocation is a file named after the token's jti. Only its presence
 // counts, so it takes effect with the next request and costs one stat.
 
+// revocationPath ignores the quotes and the line end that a pasted jti may bring.
 func revocationPath(dir state.Dir, id string) string {
-	return dir.Path("gateway", "revoked", state.FileName(id))
+	return dir.Path("gateway", "revoked", state.FileName(strings.Trim(id, pasted)))
+}
+
+const pasted = "\"' \t\r\n"
+
+// IDOf returns the jti of a text that is a whole token, whoever signed it.
+func IDOf(text string) (id string, isToken bool) {
+	token, err := jwt.ParseSigned(strings.TrimPrefix(strings.Trim(text, pasted), "Bearer "), algorithms)
+	if err != nil {
+		return "", false
+	}
+	var c jwt.Claims
+	_ = token.UnsafeClaimsWithoutVerification(&c) // unreadable claims have no jti
+	return c.ID, true
 }
 
 // PrepareRevocations creates their folder, so that it belongs to the service's
