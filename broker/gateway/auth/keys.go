@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"crypto/rsa"
 	"crypto/sha256"
@@ -19,6 +20,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"postern/broker/remote/endpoint"
+	"postern/internal/textfile"
 )
 
 // ErrNoKeys means that no token can be checked for now.
@@ -106,8 +108,15 @@ func download(url string) ([]jose.JSONWebKey, error) {
 	var document struct {
 		Keys []jsontext.Value `json:"keys"`
 	}
-	if err := json.UnmarshalRead(io.LimitReader(response.Body, maxKeySet), &document); err != nil {
+	text, err := io.ReadAll(io.LimitReader(response.Body, maxKeySet))
+	if err == nil {
+		text, err = textfile.Decode(text) // it may be a file that someone saved
+	}
+	if err = cmp.Or(err, json.Unmarshal(text, &document)); err != nil {
 		return nil, fmt.Errorf("the JWKS URL did not give a key set of at most 1 MiB: %w", err)
+	}
+	if document.Keys == nil { // an empty list is the issuer's word, and withdraws every key
+		return nil, errors.New(`the JWKS URL gave JSON without "keys"; if that is the issuer's discovery document, use its jwks_uri`)
 	}
 	var keys []jose.JSONWebKey
 	for _, text := range document.Keys { // a key of an unknown type does not spoil the others
@@ -137,16 +146,13 @@ func (s *keySet) has(id string) bool {
 	return id != "" && slices.ContainsFunc(s.keys, func(key jose.JSONWebKey) bool { return key.KeyID == id })
 }
 
-// open returns the claims of a token that one of the keys signed.
-func (s *keySet) open(token *jwt.JSONWebToken) (c claims, ok bool) {
+// signed reports whether one of the keys signed a token.
+func (s *keySet) signed(token *jwt.JSONWebToken) bool {
 	header := token.Headers[0]
-	for _, key := range s.keys {
+	return slices.ContainsFunc(s.keys, func(key jose.JSONWebKey) bool {
 		named := header.KeyID == "" || header.KeyID == key.KeyID
-		if named && (key.Algorithm == "" || key.Algorithm == header.Algorithm) && token.Claims(key.Key, &c) == nil {
-			return c, true
-		}
-	}
-	return claims{}, false
+		return named && (key.Algorithm == "" || key.Algorithm == header.Algorithm) && token.Claims(key.Key) == nil
+	})
 }
 
 func (s *keySet) recall(digest [sha256.Size]byte) *Identity {

@@ -88,7 +88,7 @@ func (l *LocalIssuer) Mint(subject, audience string, scopes []string, lifetime t
 			Issuer: l.Name, Subject: subject, Audience: jwt.Audience{audience}, ID: token.ID,
 			IssuedAt: jwt.NewNumericDate(now), Expiry: jwt.NewNumericDate(token.Expires),
 		},
-		Scope: jwt.Audience{strings.Join(scopes, " ")},
+		Scope: &jwt.Audience{strings.Join(scopes, " ")},
 	}).Serialize()
 	return token, err
 }

@@ -72,27 +72,44 @@ func (v *Verifier) Verify(ctx context.Context, token string) (*Identity, error) 
 
 type claims struct {
 	jwt.Claims
-	// Providers differ on the name, and on whether it is a list.
-	Scope jwt.Audience `json:"scope,omitempty"`
-	SCP   jwt.Audience `json:"scp,omitempty"`
+	// Providers differ on the name, on whether it is a list, and on null for none.
+	Scope *jwt.Audience `json:"scope,omitempty"`
+	SCP   *jwt.Audience `json:"scp,omitempty"`
+}
+
+// scopes are sorted, and never nil.
+func (c claims) scopes() []string {
+	scopes := []string{}
+	for _, claim := range []*jwt.Audience{c.Scope, c.SCP} {
+		if claim != nil {
+			scopes = append(scopes, strings.Fields(strings.Join(*claim, " "))...)
+		}
+	}
+	slices.Sort(scopes)
+	return slices.Compact(scopes)
 }
 
 // check also returns the key set that vouched for the token.
-func (v *Verifier) check(ctx context.Context, token string, keys *keySet) (*Identity, *keySet, error) {
-	signed, err := jwt.ParseSigned(token, algorithms)
+func (v *Verifier) check(ctx context.Context, text string, keys *keySet) (*Identity, *keySet, error) {
+	token, err := jwt.ParseSigned(text, algorithms)
 	if err != nil {
 		return nil, nil, errMalformed
 	}
-	c, ok := keys.open(signed)
-	if !ok && !keys.has(signed.Headers[0].KeyID) { // the keys may have rotated
+	ok := keys.signed(token)
+	if !ok && !keys.has(token.Headers[0].KeyID) { // the keys may have rotated
 		if keys, err = v.Keys.refresh(ctx, time.Now()); err != nil {
 			return nil, nil, err
 		}
-		c, ok = keys.open(signed)
+		ok = keys.signed(token)
 	}
+	var c claims
 	switch {
+	case len(keys.keys) == 0:
+		err = errors.New("the issuer publishes no public key that can check a token")
 	case !ok:
 		err = errors.New("no key of the issuer signed the token")
+	case token.UnsafeClaimsWithoutVerification(&c) != nil: // the signature is checked above
+		err = errors.New("a claim of the token has the wrong type: exp, nbf and iat are numbers, and iss, sub, aud, jti and scopes are strings")
 	case c.Issuer != v.Issuer:
 		err = errors.New("the token is from another issuer")
 	case !c.Audience.Contains(v.Audience):
@@ -105,11 +122,9 @@ func (v *Verifier) check(ctx context.Context, token string, keys *keySet) (*Iden
 	if err != nil {
 		return nil, nil, err
 	}
-	scopes := strings.Fields(strings.Join(slices.Concat(c.Scope, c.SCP), " "))
-	slices.Sort(scopes)
 	identity := &Identity{
 		Tenant: state.FileName(fmt.Sprintf("%q %q", c.Subject, c.Issuer)),
-		Scopes: append([]string{}, slices.Compact(scopes)...), Expires: c.Expiry.Time(),
+		Scopes: c.scopes(), Expires: c.Expiry.Time(),
 	}
 	if c.ID != "" {
 		identity.revocation = revocationPath(v.State, c.ID)
