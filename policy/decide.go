@@ -44,7 +44,7 @@ func (p *Policy) Decide(a Action) Decision {
 
 func (p *Policy) decideOther(a *Action) Decision {
 	d := p.decideMethod(a)
-	if a.Scopes != nil && !a.FromServer && !a.IsUpkeep() && !p.Reaches(a.Server, a.Scopes) {
+	if a.Scopes != nil && !a.FromServer && !a.IsUpkeep() && !p.reaches(a.Server, a.Scopes) {
 		return outOfScope("this server")
 	}
 	for _, finding := range a.Findings {
@@ -57,11 +57,18 @@ func (p *Policy) decideOther(a *Action) Decision {
 	return d
 }
 
-// Reaches reports whether one of the scopes has to do with a server.
-func (p *Policy) Reaches(server string, scopes []string) bool {
-	return slices.ContainsFunc(scopes, func(scope string) bool {
-		return slices.ContainsFunc(p.scopes[scope], func(t toolGlob) bool { return t.namesServer(server) })
-	})
+// reaches reports whether one of the scopes has to do with a server as such.
+func (p *Policy) reaches(server string, scopes []string) bool {
+	return p.scopesHave(scopes, func(t toolGlob) bool { return t.namesServer(server) })
+}
+
+// MayList reports whether the scopes could cover some tool of a server.
+func (p *Policy) MayList(server string, scopes []string) bool {
+	return p.scopesHave(scopes, func(t toolGlob) bool { return t.namesServer(server) || t.onEveryServer() })
+}
+
+func (p *Policy) scopesHave(scopes []string, fits func(toolGlob) bool) bool {
+	return slices.ContainsFunc(scopes, func(scope string) bool { return slices.ContainsFunc(p.scopes[scope], fits) })
 }
 
 func (p *Policy) decideCall(a *Action) Decision {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -186,7 +187,12 @@ func (t toolGlob) names(server, tool string) bool {
 	return false
 }
 
-// namesServer reports whether the glob can name some tool of a server.
+// onEveryServer reports whether the glob names a tool without its server.
+func (t toolGlob) onEveryServer() bool {
+	return slices.ContainsFunc(t.glob, func(pattern string) bool { return !strings.Contains(pattern, slash) })
+}
+
+// namesServer reports whether the glob is * or has a part that matches a server.
 func (t toolGlob) namesServer(server string) bool {
 	for _, pattern := range t.glob {
 		if i := strings.LastIndex(pattern, slash); pattern == "*" || i >= 0 && matchOne(pattern[:i], unslash(server)) {

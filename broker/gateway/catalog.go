@@ -73,7 +73,7 @@ func (g *Gateway) listAll(ctx context.Context, c *caller, m *wire.Message) []byt
 	p := g.currentPolicy()
 	var names []string
 	for _, server := range g.config.Servers {
-		if p.Reaches(server.Name, c.Scopes) {
+		if p.MayList(server.Name, c.Scopes) {
 			names = append(names, server.Name)
 		}
 	}

@@ -36,7 +36,7 @@ func (g *Gateway) handle(ctx context.Context, c *caller, m *wire.Message) (statu
 		return g.call(ctx, c, m)
 	case m.Method == wire.MethodList && !g.config.NoPrefix:
 		return http.StatusOK, g.listAll(ctx, c, m)
-	case m.Method == wire.MethodList && !g.currentPolicy().Reaches(g.only(), c.Scopes):
+	case m.Method == wire.MethodList && !g.currentPolicy().MayList(g.only(), c.Scopes):
 		return http.StatusOK, wire.NewResult(m.ID, c.shape(m.Method, []byte(`{"tools":[]}`)))
 	case m.Method == wire.MethodList, g.offersAll(c):
 		return g.forward(ctx, c, g.only(), m)
@@ -97,7 +97,7 @@ func (g *Gateway) call(ctx context.Context, c *caller, m *wire.Message) (int, []
 	} else {
 		server = ""
 	}
-	if refusal.Verdict != policy.Deny {
+	if refusal.Verdict != policy.Deny || tool == "" {
 		refusal = broker.Deny(broker.RuleUnknown, fmt.Sprintf("there is no tool %q", m.Name), "Call a tool from tools/list.")
 	}
 	g.recordRefusal(c.tenant, server, &refused, refusal)

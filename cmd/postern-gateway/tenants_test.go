@@ -35,6 +35,19 @@ func TestScopesSayWhatATokenMayListAndCall(t *testing.T) {
 	s.connect(s.token("ann", "all")).request("tools/list", `{}`).is(200, `"one__sleep"`, `"two__crash"`)
 }
 
+func TestAScopeWithoutAServerListsWhatItCanCall(t *testing.T) {
+	const policy = `{"scopes": {"bare": ["ech*"]}}`
+	s := twoServers(t, policy)
+	c := s.connect(s.token("ann", "bare"))
+	c.request("tools/list", `{}`).is(200, `"one__echo"`, `"two__echo"`, "!sleep")
+	c.call("echo", `{}`).is(200, `no tool \"echo\"`)
+
+	s = newSite(t, policy, map[string][]string{"one": {testkit.Binary(t, "hack/testserver")}}).start("--no-prefix")
+	c = s.connect(s.token("ann", "bare"))
+	c.request("tools/list", `{}`).is(200, `"echo"`, "!sleep")
+	c.request("resources/read", `{"uri":"file:///a"}`).is(200, "gateway.method")
+}
+
 func TestCallersWithTheSameIDsGetTheirOwnReplies(t *testing.T) {
 	s := twoServers(t, testPolicy)
 	var callers sync.WaitGroup
