@@ -24,6 +24,7 @@ import (
 	"postern/broker/launch"
 	"postern/internal/state"
 	"postern/policy"
+	"postern/policy/approval"
 )
 
 // Config describes a gateway.
@@ -100,7 +101,7 @@ func New(config Config) (*Gateway, error) {
 	if g.key, err = audit.LoadOrCreateKey(config.State.Key()); err != nil {
 		return nil, err
 	}
-	if err := auth.PrepareRevocations(config.State); err != nil {
+	if err := errors.Join(auth.PrepareRevocations(config.State), approval.Open(config.State).Prepare()); err != nil {
 		return nil, err
 	}
 	log, err := g.createLog(config.State.Receipts(), "")

@@ -13,7 +13,9 @@ import (
 	"syscall"
 	"testing"
 
+	"postern/internal/state"
 	"postern/internal/testkit"
+	"postern/policy/approval"
 )
 
 func TestScopesSayWhatATokenMayListAndCall(t *testing.T) {
@@ -125,6 +127,15 @@ func TestAskWaitsForTheOperatorAndNeverTheHolder(t *testing.T) {
 	c.call("one__sleep", `{}`).is(200, "slept")
 	s.run(0, "approve", id, "--yes")
 	(<-held).is(200, "approved words", "!elicitation")
+}
+
+// Where the tests run as root, this watcher is an administrator's.
+func TestAskWaitsWhenAnotherAccountWatchedFirst(t *testing.T) {
+	s := twoServers(t, `{"scopes": {"all": ["*/*"]}, "tools": {"ask": ["echo"]}, "approval_timeout": 0.1}`)
+	stop, err := approval.Open(state.Dir(filepath.Join(s.home, ".postern"))).Watch()
+	must(t, err)
+	defer stop()
+	s.connect(s.token("ann", "all")).call("one__echo", `{}`).is(200, "timeout:tools.ask")
 }
 
 func TestOnlyAScopeForTheWholeServerGetsMoreThanTools(t *testing.T) {

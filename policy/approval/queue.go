@@ -49,6 +49,10 @@ type Queue struct{ dir string }
 // Open returns the queue of a state folder. It does no I/O.
 func Open(dir state.Dir) Queue { return Queue{dir.Path("approvals")} }
 
+// Prepare creates the folder, so that it belongs to a service's account even if
+// an administrator is the first to watch it.
+func (q Queue) Prepare() error { return os.MkdirAll(q.dir, 0o700) }
+
 // entry is the name of a request's file.
 type entry struct {
 	id      string
@@ -109,7 +113,7 @@ func (q Queue) add(e entry, call Call, others []entry) error {
 	if err := q.makeRoom(int64(len(data)), others); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(q.dir, 0o700); err != nil {
+	if err := q.Prepare(); err != nil {
 		return err
 	}
 	return atomicfile.Create(q.path(e), data, 0o600)
