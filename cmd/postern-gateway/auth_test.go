@@ -8,13 +8,17 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/rsa"
+	"crypto/x509"
 	"encoding/base64"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -34,6 +38,9 @@ func TestGatewayDoesNotListenUntilItIsSetUp(t *testing.T) {
 	set := []string{"gateway", "--issuer", testIssuer, "--audience", testAudience, "--policy", "policy.json", "--config", "servers.json"}
 	contains(t, s.run(64, append(set, "--jwks-url", "http://issuer.example/keys")...), "--jwks-url")
 	contains(t, s.run(64, append(set, "--jwks-url", s.provider.url, "--bind", ":0")...), "--behind-proxy")
+	for _, origin := range []string{"*", "app.example", "https://*.example", "https://app.example/page", "https://a.example,https://b.example"} {
+		contains(t, s.run(64, append(set, "--jwks-url", s.provider.url, "--allow-origin", origin)...), "not one origin")
+	}
 }
 
 func TestInvalidTokenGets401AndNoRecord(t *testing.T) {
@@ -147,11 +154,30 @@ func TestLocalIssuerIsSetUpOnPurpose(t *testing.T) {
 }
 
 func TestOriginAndHostAreChecked(t *testing.T) {
-	s := twoServers(t, testPolicy, "--allow-origin", "https://app.example")
+	s := twoServers(t, testPolicy, "--allow-origin", "https://App.example:443/", "--allow-origin", "http://localhost:8080")
 	c := s.connect(s.token("ann", "all"))
 	c.request("ping", `{}`, "Origin", "https://evil.example").is(403)
 	c.request("ping", `{}`, "Origin", "null").is(403)
 	c.request("ping", `{}`, "Host", "evil.example", "Origin", "http://evil.example").is(403)
 	c.request("ping", `{}`, "Origin", "https://app.example").is(200)
+	c.request("ping", `{}`, "Origin", "http://localhost:8080").is(200)
 	c.request("ping", `{}`, "Origin", strings.TrimSuffix(s.url, "/mcp")).is(200)
+}
+
+func TestTLSFromFilesSavedOnWindows(t *testing.T) {
+	s := newSite(t, testPolicy, map[string][]string{"one": {testkit.Binary(t, "hack/testserver")}})
+	donor := httptest.NewTLSServer(nil) // its client trusts its certificate
+	defer donor.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
+	must(t, err)
+	for name, block := range map[string]*pem.Block{"cert.pem": {Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}, "key.pem": {Type: "PRIVATE KEY", Bytes: key}} {
+		text := "\ufeff" + strings.ReplaceAll(string(pem.EncodeToMemory(block)), "\n", "\r\n")
+		must(t, os.WriteFile(filepath.Join(s.home, name), []byte(text), 0o644))
+	}
+	response, err := donor.Client().Post(s.start("--tls-cert", "cert.pem", "--tls-key", "key.pem").url, "application/json", nil)
+	must(t, err)
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusUnauthorized || response.TLS == nil {
+		t.Errorf("%s gave %s", s.url, response.Status)
+	}
 }

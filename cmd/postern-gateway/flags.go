@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net"
 	"net/url"
 	"os"
@@ -94,7 +95,25 @@ func (f *gatewayFlags) check() (err error) {
 	if _, err := endpoint.Parse(f.jwksURL); err != nil && !f.localIssuer {
 		return cli.Usagef("--jwks-url: %w", err)
 	}
+	for i, text := range f.given.Origins {
+		if f.given.Origins[i], err = asOrigin(text); err != nil {
+			return cli.Usagef("--allow-origin: %w", err)
+		}
+	}
 	return nil
+}
+
+// asOrigin spells an address as a browser does in its Origin header.
+func asOrigin(text string) (string, error) {
+	if text == "null" { // of a local file or a sandboxed frame
+		return text, nil
+	}
+	u, err := url.Parse(strings.ToLower(text))
+	if err != nil || u.Scheme == "" || u.Host == "" || strings.ContainsAny(u.Host, "*,") || strings.Trim(u.Path, "/") != "" {
+		return "", fmt.Errorf("%q is not one origin, such as https://app.example.com; it has no path and no wildcard", text)
+	}
+	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
+	return u.Scheme + "://" + strings.TrimSuffix(u.Host, defaultPort), nil
 }
 
 func (f *gatewayFlags) onLoopback() bool { return endpoint.IsLoopback(&url.URL{Host: f.bind}) }

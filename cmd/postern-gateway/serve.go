@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"crypto/tls"
+	"fmt"
 	"net"
 	"runtime"
 
@@ -10,6 +12,7 @@ import (
 
 	"postern/broker/gateway"
 	"postern/internal/cli"
+	"postern/internal/textfile"
 )
 
 func newServe() *cobra.Command {
@@ -62,10 +65,20 @@ func (f *gatewayFlags) listen() (listener net.Listener, scheme string, err error
 		listener, err = net.Listen("tcp", f.bind)
 		return gateway.Limit(listener), "http", err
 	}
-	certificate, err := tls.LoadX509KeyPair(f.tlsCert, f.tlsKey)
+	certificate, err := loadCertificate(f.tlsCert, f.tlsKey)
 	if err != nil {
-		return nil, "", err
+		return nil, "", fmt.Errorf("--tls-cert and --tls-key: %w", err)
 	}
 	listener, err = net.Listen("tcp", f.bind)
 	return tls.NewListener(gateway.Limit(listener), &tls.Config{Certificates: []tls.Certificate{certificate}}), "https", err
+}
+
+func loadCertificate(chainFile, keyFile string) (tls.Certificate, error) {
+	const limit = 1 << 20
+	chain, chainErr := textfile.Read(chainFile, limit)
+	key, keyErr := textfile.Read(keyFile, limit)
+	if err := cmp.Or(chainErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(chain, key)
 }
