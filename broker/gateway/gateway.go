@@ -98,6 +98,7 @@ func New(config Config) (*Gateway, error) {
 	if g.policy, err = policy.Open(policy.Sources{State: config.State, File: config.Policy, Warn: config.Notify}); err != nil {
 		return nil, err
 	}
+	advise(config, g.currentPolicy())
 	if g.key, err = audit.LoadOrCreateKey(config.State.Key()); err != nil {
 		return nil, err
 	}

@@ -94,6 +94,7 @@ type site struct {
 	cmd     *exec.Cmd
 	stopped chan struct{}
 	url     string
+	opening string // what the gateway said until it listened
 }
 
 func newSite(t *testing.T, policy string, servers map[string][]string) *site {
@@ -159,7 +160,7 @@ func (s *site) startWith(flags ...string) *site {
 		_, s.url, found = strings.Cut(strings.TrimSpace(line), "listening on ")
 	}
 	stopped := make(chan struct{})
-	s.cmd, s.stopped = cmd, stopped
+	s.cmd, s.stopped, s.opening = cmd, stopped, stderr.String()
 	go func() {
 		defer close(stopped)
 		_, _ = io.Copy(io.Discard, lines)

@@ -162,3 +162,11 @@ func TestWhatOneSessionCanMakeItHoldIsBounded(t *testing.T) {
 	}
 	c.post("["+strings.Join(batch, ",")+"]").is(200, `"id":0,"result"`, `"id":59,"error"`)
 }
+
+func TestASetUpThatCannotBeMeantIsNotedAtTheStart(t *testing.T) {
+	server := []string{testkit.Binary(t, "hack/testserver")}
+	s := newSite(t, `{"scopes": {"all": ["one/*", "tow/*", "my notes/*"]},
+		"tools": {"deny": ["one__crash"]}}`, map[string][]string{"one": server, "two": server, "my notes": server}).start()
+	contains(t, s.opening, "line 2: a policy names a tool as one/TOOL", "no token can use two", "!no token can use one", `"my notes__TOOL"`)
+	contains(t, twoServers(t, testPolicy).opening, "!TOOL", "!no token")
+}
