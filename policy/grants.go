@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 
 	"postern/internal/jsonedit"
@@ -35,19 +33,7 @@ func (p *Policy) Server(name string) Grants {
 // created if missing. Paths should be absolute. The file keeps its comments and
 // layout, and its old content is copied into the state folder.
 func SaveGrants(dir state.Dir, file, server string, grants Grants) error {
-	f, err := jsonedit.OpenOrNew(file)
-	if err != nil {
-		return err
-	}
-	if _, err := parseLayer(file, f.Text, ""); err != nil {
-		return err
-	}
-	text, err := addGrants(f.Text, server, grants)
-	if err != nil || slices.Equal(text, f.Text) {
-		return err
-	}
-	_, err = save(dir, f, text)
-	return err
+	return Edit(dir, file, func(text []byte) ([]byte, error) { return addGrants(text, server, grants) })
 }
 
 func addGrants(text []byte, server string, grants Grants) ([]byte, error) {
@@ -76,15 +62,4 @@ func addGrants(text []byte, server string, grants Grants) ([]byte, error) {
 		}
 	}
 	return text, nil
-}
-
-// save never writes a policy that would not load.
-func save(dir state.Dir, f *jsonedit.File, text []byte) (backup string, err error) {
-	if _, err := parseLayer(f.Path, text, ""); err != nil {
-		return "", err
-	}
-	if err := os.MkdirAll(filepath.Dir(f.Path), 0o700); err != nil {
-		return "", err
-	}
-	return f.Save(text, dir)
 }

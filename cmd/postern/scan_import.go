@@ -2,14 +2,14 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"postern/internal/cli"
-	"postern/internal/jsonedit"
 	"postern/internal/state"
 	"postern/internal/termtext"
+	"postern/internal/userpath"
+	"postern/policy"
 	"postern/policy/scan"
 )
 
@@ -66,17 +66,16 @@ func saveImported(path string, rules []scan.Rule) error {
 	if err != nil {
 		return err
 	}
-	file, err := jsonedit.OpenOrNew(cmp.Or(path, dir.Policy()))
-	if err != nil {
+	if path, err = userpath.Expand(cmp.Or(path, dir.Policy()), ""); err != nil {
 		return err
 	}
-	text, added, err := scan.AddRules(file.Text, rules)
-	if err == nil && added > 0 {
-		_, err = file.Save(text, dir)
+	var added int
+	err = policy.Edit(dir, path, func(text []byte) (_ []byte, err error) {
+		text, added, err = scan.AddRules(text, rules)
+		return text, err
+	})
+	if err == nil {
+		cli.Notef("added %s to %s", termtext.Plural(added, "rule"), path)
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", file.Path, err)
-	}
-	cli.Notef("added %s to %s", termtext.Plural(added, "rule"), file.Path)
-	return nil
+	return err
 }

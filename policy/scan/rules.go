@@ -61,6 +61,12 @@ func AddRules(policy []byte, rules []Rule) (_ []byte, added int, err error) {
 	if err != nil {
 		return nil, 0, err
 	}
+	if one := root.Get("rules"); one != nil && one.Kind == jsonedit.Object && len(rules) > 0 { // it stands for a list of one
+		if policy, err = jsonedit.Apply(policy, one.Replace("["+string(policy[one.Start:one.End])+"]")); err != nil {
+			return nil, 0, err
+		}
+		return AddRules(policy, rules)
+	}
 	for _, rule := range rules {
 		if slices.ContainsFunc(root.Get("rules").Elements(), func(old node) bool { return old.Get("id").String() == rule.ID }) {
 			continue
