@@ -79,7 +79,7 @@ const exitNotScanned = 3
 
 func applyBaseline(report *scan.Report, file string, update bool) error {
 	text, err := readScanInput(file)
-	accepted := *report
+	var accepted scan.Report
 	// An update replaces only a baseline, never some other file named by mistake.
 	if err == nil && (!update || len(text) > 0) {
 		accepted, err = scan.ParseBaseline(text)
@@ -89,7 +89,7 @@ func applyBaseline(report *scan.Report, file string, update bool) error {
 	}
 	if update {
 		var saved strings.Builder
-		accepted = *report
+		accepted = report.Baseline(accepted)
 		if err := cmp.Or(cli.PrintJSON(&saved, accepted), atomicfile.Replace(file, []byte(saved.String()), 0o644)); err != nil {
 			return &cli.ExitError{Code: exitNotScanned, Err: err}
 		}

@@ -34,18 +34,34 @@ func NewReport(servers, tools int, findings []Finding) Report {
 func ParseBaseline(text []byte) (Report, error) {
 	var baseline Report
 	text, err := jsonedit.Standardize(text)
-	if err == nil {
-		err = json.Unmarshal(text, &baseline)
+	if err != nil {
+		return baseline, err
 	}
-	switch {
+	switch err := json.Unmarshal(text, &baseline); {
 	case baseline.Version > ReportVersion:
 		return baseline, fmt.Errorf("it has version %d, and this Postern reads version %d", baseline.Version, ReportVersion)
-	case err != nil:
-		return baseline, err
-	case baseline.Version < 1 || baseline.Findings == nil:
+	case err != nil || baseline.Version < 1 || baseline.Findings == nil:
 		return baseline, errors.New("it is not the output of 'postern scan --json'")
 	}
 	return baseline, nil
+}
+
+// Baseline returns what replaces an old baseline. For a config or a server that
+// could not be scanned, it keeps what the old one accepted.
+func (r Report) Baseline(old Report) Report {
+	findings := slices.Clone(r.Findings)
+	for _, gap := range r.Findings {
+		if gap.Rule != RuleUnreachable {
+			continue
+		}
+		for _, f := range old.Findings {
+			unseen := f.Server == gap.Server && gap.Server != "" || f.File == gap.File && gap.Server == ""
+			if unseen && !slices.ContainsFunc(findings, func(kept Finding) bool { return kept.Fingerprint == f.Fingerprint }) {
+				findings = append(findings, f)
+			}
+		}
+	}
+	return NewReport(r.Servers, r.Tools, findings)
 }
 
 // Accept takes out the findings that a baseline has, unless they got worse. A

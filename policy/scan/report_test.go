@@ -26,6 +26,30 @@ func TestFrozenBaselineStillAccepts(t *testing.T) {
 	}
 }
 
+func TestAnotherReportIsNoBaseline(t *testing.T) {
+	if _, err := ParseBaseline([]byte(`{"version":"2.1.0","runs":[]}`)); err == nil || !strings.Contains(err.Error(), "scan --json") {
+		t.Errorf("SARIF gave %v", err)
+	}
+}
+
+func TestAnUpdateKeepsWhatItCouldNotScan(t *testing.T) {
+	old := Report{Findings: []Finding{
+		{File: "a.json", Server: "down", Fingerprint: "of a silent server"},
+		{File: "a.json", Server: "up", Fingerprint: "mended"},
+		{File: "b.json", Server: "other", Fingerprint: "of an unreadable config"},
+	}}
+	now := NewReport(2, 0, []Finding{NotScanned("a.json", "down", os.ErrDeadlineExceeded), NotScanned("b.json", "", os.ErrPermission)})
+	var kept []string
+	for _, f := range now.Baseline(now.Baseline(old)).Findings {
+		if f.Rule != RuleUnreachable {
+			kept = append(kept, f.Fingerprint)
+		}
+	}
+	if want := []string{"of a silent server", "of an unreadable config"}; !reflect.DeepEqual(kept, want) {
+		t.Errorf("kept %q", kept)
+	}
+}
+
 var foreignReports = []string{
 	`{"/c.json": {"servers": [{"name": "shop", "signature": {"prompts": [{"name": "p"}], "tools": [{"name": "pay"}, {"name": "look"}, {"name": "fine"}]}}],
 	  "issues": [{"code": "E001", "reference": [0, 1]}, {"code": "W001", "reference": [0, 2]}, {"code": "W004", "reference": [0, null]}, {"code": "E001", "reference": [0, 0]}]}}`,
