@@ -39,6 +39,8 @@ type Change struct {
 	Reason  string         `json:"reason,omitempty"`
 	Old     jsontext.Value `json:"old,omitzero"`
 	New     jsontext.Value `json:"new,omitzero"`
+
+	inProject string // a file's path from its project's root, if the lock is in that project
 }
 
 func newChange(subject Subject, name string, before, after jsontext.Value) Change {

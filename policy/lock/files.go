@@ -2,6 +2,7 @@ package lock
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -53,32 +54,43 @@ func (s Store) CompareFiles(project string) (Review, error) {
 	if err := finder.walk(project, false, nil); err != nil {
 		return Review{}, err
 	}
-	// A lock above the files names them relatively, so that it fits every checkout.
+	// A lock above the files, or in their project, names them relatively, so that it fits every checkout.
 	base := filepath.Dir(s.resolved())
-	pinned := maps.Clone(doc.Files)
-	r := Review{Changes: []Change{}}
-	for _, file := range slices.Sorted(maps.Keys(finder.sums)) {
-		name := file
-		if userpath.Within(file, base) {
-			name, _ = filepath.Rel(base, file)
-		}
-		name = filepath.ToSlash(name)
-		old, sum := pinned[name], finder.sums[file]
-		if delete(pinned, name); old != "" {
-			r.Pinned++
-		}
-		if old != sum {
-			r.Changes = append(r.Changes, fileChange(file, name, old, sum))
+	inProject := userpath.Within(base, project) && s.path != s.state.Lock()
+	pinnedAs := map[string]string{}
+	for name := range doc.Files {
+		if file, _ := userpath.Expand(filepath.FromSlash(name), base); userpath.Within(file, project) {
+			pinnedAs[file] = name
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(pinned)) {
-		if file, _ := userpath.Expand(filepath.FromSlash(name), base); userpath.Within(file, project) {
-			r.Pinned++
-			r.Changes = append(r.Changes, Change{Subject: File, Name: name, Kind: Removed, Risk: Medium, Reason: "whatever it forbade no longer binds the agent"})
+	r := Review{Pinned: len(pinnedAs), Changes: []Change{}}
+	add := func(file string, c Change) {
+		if inProject {
+			c.inProject = relative(file, project)
 		}
+		r.Changes = append(r.Changes, c)
+	}
+	for _, file := range slices.Sorted(maps.Keys(finder.sums)) {
+		name := filepath.ToSlash(file)
+		if inProject || userpath.Within(file, base) {
+			name = relative(file, base)
+		}
+		name = cmp.Or(pinnedAs[file], name)
+		if delete(pinnedAs, file); doc.Files[name] != finder.sums[file] {
+			add(file, fileChange(file, name, doc.Files[name], finder.sums[file]))
+		}
+	}
+	for _, file := range slices.Sorted(maps.Keys(pinnedAs)) {
+		add(file, Change{Subject: File, Name: pinnedAs[file], Kind: Removed, Risk: Medium, Reason: "whatever it forbade no longer binds the agent"})
 	}
 	r.rank()
 	return r, nil
+}
+
+// relative takes two absolute paths of one project.
+func relative(file, folder string) string {
+	name, _ := filepath.Rel(folder, file)
+	return filepath.ToSlash(name)
 }
 
 func fileChange(file, name, old, sum string) Change {
@@ -86,7 +98,7 @@ func fileChange(file, name, old, sum string) Change {
 	if old != "" {
 		c.Kind, c.Old = Changed, jsonscan.AppendQuote(nil, old)
 	}
-	if runsCommands(strings.ToLower("/" + name)) {
+	if runsCommands(strings.ToLower(filepath.ToSlash(file))) {
 		c.Risk, c.Reason = High, "hooks run commands without asking"
 		return c
 	}

@@ -1,6 +1,7 @@
 package lock
 
 import (
+	"cmp"
 	"fmt"
 	"html"
 	"io"
@@ -27,7 +28,7 @@ func Annotate(w io.Writer, r Review, file string) {
 			level = "error"
 		}
 		if c.Subject == File {
-			file = c.Name
+			file = cmp.Or(c.inProject, c.Name)
 		}
 		annotate(level, file, fmt.Sprintf("%s (%s risk: %s)", c.Title(), c.Risk, c.Reason))
 	}
