@@ -47,7 +47,7 @@ type Guard struct {
 // offer is a tool as the server last listed it.
 type offer struct {
 	definition jsontext.Value
-	finding    string
+	scan       func() string // describes a high finding in definition, or returns ""; it scans once
 	// matches is the result of comparing definition with the pin comparedTo.
 	comparedTo jsontext.Value
 	matches    bool
@@ -160,7 +160,7 @@ func (g *Guard) refusal(tool string, o *offer) policy.Decision {
 	switch {
 	case g.pins.Tools[tool] != nil:
 		rule, reason = "lock.changed", "The definition of the tool %s has changed since it was pinned."
-	case o.finding != "":
+	case o.scan() != "":
 		rule, reason = "lock.scan", "The tool %s is held, because a scan of its definition has a high finding."
 	}
 	return policy.Decision{

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -85,8 +86,9 @@ func (g *Guard) offer(name string, definition jsontext.Value) (o *offer, fresh b
 	if count > maxTools || size > maxServerSize {
 		return nil, false, fmt.Errorf("the server lists more than the limit of %d tools or %d MiB", maxTools, maxServerSize>>20)
 	}
-	g.offered[name], g.offeredSize = &offer{definition: definition}, size
-	return g.offered[name], true, nil
+	o = &offer{definition: definition, scan: sync.OnceValue(func() string { return newFinding(nil, definition) })}
+	g.offered[name], g.offeredSize = o, size
+	return o, true, nil
 }
 
 // accepts reports whether an offer is what is pinned, after pinning it if it
@@ -94,13 +96,11 @@ func (g *Guard) offer(name string, definition jsontext.Value) (o *offer, fresh b
 func (g *Guard) accepts(name string, o *offer) bool {
 	pinned := g.pins.Tools[name]
 	if pinned == nil {
-		if o.finding != "" || !g.firstUse && (g.options.OnNew == nil || g.options.OnNew() == policy.HoldNew) {
+		if !g.firstUse && (g.options.OnNew == nil || g.options.OnNew() == policy.HoldNew) || o.scan() != "" {
 			return false
 		}
-		if o.finding = newFinding(nil, o.definition); o.finding == "" {
-			g.pin(pins{Tools: map[string]jsontext.Value{name: o.definition}})
-		}
-		return o.finding == ""
+		g.pin(pins{Tools: map[string]jsontext.Value{name: o.definition}})
+		return true
 	}
 	if len(o.comparedTo) == 0 || &o.comparedTo[0] != &pinned[0] {
 		o.comparedTo, o.matches = pinned, same(pinned, o.definition)

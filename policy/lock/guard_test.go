@@ -185,6 +185,14 @@ func TestTheScanHoldsAToolBeforeItIsPinned(t *testing.T) {
 	}
 }
 
+func TestAPoisonedToolIsNeverCalledMerelyNew(t *testing.T) {
+	s := newStore(t)
+	for range 2 {
+		g, _ := session(t, s, tool("ok", "adds"), tool("bad", poison))
+		wantRule(t, g, "bad", "lock.scan")
+	}
+}
+
 func TestAmbiguousDefinitionsAreLeftOut(t *testing.T) {
 	good := tool("a", "adds")
 	_, shown := session(t, newStore(t), good, tool("a", "twin"), `{"name":"b","Name":"a"}`, `{"name":"c","title":"x","title":"y"}`,
