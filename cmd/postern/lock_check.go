@@ -53,6 +53,9 @@ func reviewConfig(ctx context.Context, store lock.Store, path string, mode isola
 	if _, err := store.Missing(nil); err != nil { // before any server is started for nothing
 		return nil, err
 	}
+	if len(entries) == 0 {
+		cli.Notef("%s names no servers", path)
+	}
 	var names []string
 	entries = slices.DeleteFunc(entries, func(e register.Entry) bool {
 		if e.Disabled { // not started, and not missing either
