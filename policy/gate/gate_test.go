@@ -185,7 +185,10 @@ func TestHaltStopsAllButUpkeep(t *testing.T) {
 	running := s.gate("")
 	approved := call("write", `{}`)
 	s.must(running.queue.Answer(s.refusedID(running, approved), true))
-	s.must(Halt(s.state, "drill"))
+	s.must(Halt(s.state, "A drill."))
+	if reason := running.Judge(approved).Reason; !strings.HasSuffix(reason, ": A drill.") {
+		t.Errorf("the reason is %q", reason)
+	}
 	for _, g := range []*Gate{running, s.gate("started later")} {
 		for _, a := range []policy.Action{call("read", `{}`), approved, {Method: "resources/read"}, {Origin: policy.Hook, Tool: "Bash"}} {
 			s.want(g.Judge(a), policy.Deny, "halt")

@@ -71,6 +71,6 @@ func (g *Gate) halted() (policy.Decision, bool) {
 	}
 	return policy.Decision{
 		Verdict: policy.Deny, Rule: "halt",
-		Reason: strings.TrimSpace("All calls are halted "+note) + ".", Remedy: "The user can end this with 'postern resume'.",
+		Reason: strings.TrimRight("All calls are halted "+note, " .") + ".", Remedy: "The user can end this with 'postern resume'.",
 	}, true
 }
