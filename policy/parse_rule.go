@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -118,7 +119,7 @@ func (r *reader) condition(key string, n node) condition {
 		case "glob", "not_glob":
 			c = matchesGlob(withHome(r.glob(n)))
 		case "inside", "outside":
-			c = inside(r.folder(n))
+			c = inside(r.testedFolder(n))
 		}
 		choices = append(choices, c)
 	}
@@ -130,6 +131,17 @@ func (r *reader) condition(key string, n node) condition {
 		return not(anyOf(choices))
 	}
 	return anyOf(choices)
+}
+
+// testedFolder refuses what a shell or an editor would expand. Taken literally,
+// it would hold no path.
+func (r *reader) testedFolder(n node) string {
+	folder := r.folder(n)
+	first, _, _ := strings.Cut(filepath.ToSlash(n.Text), "/")
+	if strings.Contains(n.Text, "*") || strings.IndexAny(first, "$%") == 0 && strings.Contains(folder, first) {
+		r.fail(n, `%q is not a plain folder; it may start with ~ or $HOME, and wildcards go under "glob"`, termtext.Clip(n.Text, longestName))
+	}
+	return folder
 }
 
 func (r *reader) equals(n node) condition {

@@ -80,6 +80,9 @@ var faults = []struct {
 	{`"rules": {"id": "a", "verdict": "deny", "pattern": "\bdrop\b"}`, `write \\b`, true},
 	{`"rules": {"id": "a", "verdict": "deny", "argument": "p", "inside": "C:\temp\new"}`, `Windows path`, true},
 	{`"servers": {"s": {"allow_read": "C:\backups"}}`, `Windows path`, true},
+	{`"rules": {"id": "a", "verdict": "deny", "argument": "p", "inside": "/etc/*"}`, `not a plain folder`, true},
+	{`"rules": {"id": "a", "verdict": "deny", "argument": "p", "inside": "${workspaceFolder}/keys"}`, `not a plain folder`, true},
+	{`"rules": {"id": "a", "verdict": "deny", "argument": "p", "outside": "%USERPROFILE%"}`, `not a plain folder`, true},
 	{`"tools": {"deny": [""]}`, `empty`, false},
 	{`"tools": {"deny": [1]}`, `expected a string`, false},
 	{`"tools": {"deny": null}`, `expected a string`, false},
@@ -165,6 +168,12 @@ func FuzzUntrustedFileOnlyTightens(f *testing.F) {
 		}
 		noLooser(t, before, merge([]*layer{before.layers[0], project}))
 	})
+}
+
+func TestHomeIsTheOneVariableInAFolder(t *testing.T) {
+	t.Setenv("HOME", "/home/ann")
+	p := load(t, `{"rules": {"id": "keys", "verdict": "deny", "argument": "p", "inside": "${HOME}/keys"}, "tools": {"allow": "*"}}`)
+	want(t, p.Decide(call("read", `{"p":"/home/ann/keys/a"}`)), Deny, "keys")
 }
 
 func TestCommasAndSpacesThatAreMeantPass(t *testing.T) {
