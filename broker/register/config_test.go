@@ -79,6 +79,7 @@ func TestEntriesThatCannotBeBrokered(t *testing.T) {
 	for entry, want := range map[string]string{
 		`{"settings": {}}`: "neither a command nor a URL",
 		`{"command": "a", "httpUrl": "https://a.example"}`:   `both "command" and "httpUrl"`,
+		`{"command": "a", "transport": {"url": "b"}}`:        `both "command" and "url"`,
 		`{"command": "a", "args": "b"}`:                      "list of strings",
 		`{"command": []}`:                                    "must be a string",
 		`{"url": "wss://a.example"}`:                         "WebSocket",

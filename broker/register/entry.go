@@ -46,10 +46,11 @@ type Entry struct {
 	shape shape
 }
 
-// shape is where an entry's parts are. Any of them but entry may be nil.
+// shape is where an entry's parts are. Any of them but entry and body may be nil.
 type shape struct {
 	entry   *node
-	holder  *node // has the program, its arguments and env: entry, or Zed's older "command" object
+	body    *node // has the type, and the command or the URL: entry, or Cline's "transport" object
+	holder  *node // has the program, its arguments and env: body, or Zed's older "command" object
 	program *node // a string; in OpenCode the first element of args
 	args    *node
 	env     *node
@@ -70,11 +71,12 @@ func (e Entry) Label() string {
 }
 
 func (c *Config) readEntry(n *node, list serverList) Entry {
+	s := findShape(n, list.client)
 	e := Entry{
 		Name: n.Key, Client: list.client, Path: c.File.Path, Project: cmp.Or(list.scope, c.Project), Local: list.scope != "",
 		Disabled: n.Get("disabled").String() == "true" || n.Get("enabled").String() == "false",
-		Dir:      n.Get("cwd").String(), EnvFile: n.Get("envFile").String(),
-		shape: findShape(n, list.client),
+		Dir:      s.body.Get("cwd").String(), EnvFile: n.Get("envFile").String(),
+		shape: s,
 	}
 	e.Env = pairs(e.shape.env, "=")
 	for _, name := range n.Get("env_vars").Elements() {
@@ -107,7 +109,11 @@ func (c *Config) readEntry(n *node, list serverList) Entry {
 var urlKeys = []string{"url", "httpUrl", "serverUrl"}
 
 func findShape(entry *node, client Client) shape {
-	s := shape{entry: entry, holder: entry, program: entry.Get("command"), headers: entry.Get(client.headersKey())}
+	body := entry
+	if nested := entry.Get("transport"); isEntry(nested) {
+		body = nested
+	}
+	s := shape{entry: entry, body: body, holder: body, program: body.Get("command"), headers: body.Get(client.headersKey())}
 	if s.program.Members() != nil {
 		s.holder, s.program = s.program, s.program.Get("path")
 	}
@@ -116,7 +122,7 @@ func findShape(entry *node, client Client) shape {
 		s.args, s.program = s.program, words[0]
 	}
 	for _, key := range urlKeys {
-		s.url = cmp.Or(s.url, entry.Get(key))
+		s.url = cmp.Or(s.url, body.Get(key))
 	}
 	return s
 }
@@ -134,7 +140,11 @@ func (s shape) words() []*node {
 
 func (s shape) problem() string {
 	var targets []string
-	for _, m := range s.entry.Members() {
+	members := s.entry.Members()
+	if s.body != s.entry {
+		members = slices.Concat(members, s.body.Members())
+	}
+	for _, m := range members {
 		if m.Key == "command" || slices.Contains(urlKeys, m.Key) {
 			targets = append(targets, m.Key)
 		}
@@ -174,7 +184,7 @@ func pairs(object *node, separator string) []string {
 }
 
 func (e *Entry) readRemote() {
-	entry := e.shape.entry
+	entry := e.shape.body
 	e.URL, e.Headers = e.shape.url.Text, pairs(e.shape.headers, ": ")
 	if e.Client == Codex {
 		if variable := entry.Get("bearer_token_env_var").String(); variable != "" {

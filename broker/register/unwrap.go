@@ -84,13 +84,13 @@ type remoteUnwrap struct {
 
 func (p *plan) unwrapRemote(e Entry) {
 	u, s := remoteUnwrap{plan: p, Entry: e}, e.shape
-	if kind := s.entry.Get("type"); kind != nil {
+	if kind := s.body.Get("type"); kind != nil {
 		p.do(kind.Replace(quote(cmp.Or(e.note("type"), e.Transport, e.Client.remoteType()))))
 	} else if e.Client == ClaudeCode && e.note("type") == "" {
 		// Written by hand, without the type that Claude Code needs for a URL.
 		u.added = append(u.added, member{"type", quote(cmp.Or(e.Transport, e.Client.remoteType()))})
 	}
-	command := s.entry.Get("command")
+	command := s.body.Get("command")
 	urlKey := e.note("url")
 	if !slices.Contains(urlKeys, urlKey) {
 		urlKey = "url"
@@ -98,7 +98,7 @@ func (p *plan) unwrapRemote(e Entry) {
 	p.do(p.syntax.rename(command, urlKey)...)
 	p.do(command.Replace(u.spellURL()))
 	for _, key := range []string{"args", "env_vars"} {
-		if value := s.entry.Get(key); value != nil {
+		if value := s.body.Get(key); value != nil {
 			u.removed = append(u.removed, value)
 		}
 	}
@@ -110,9 +110,9 @@ func (p *plan) unwrapRemote(e Entry) {
 	}
 	u.restoreHeaders()
 	if u.added != nil {
-		p.do(p.syntax.add(s.entry, command, u.added...))
+		p.do(p.syntax.add(s.body, command, u.added...))
 	}
-	p.do(p.syntax.remove(s.entry, u.removed...)...)
+	p.do(p.syntax.remove(s.body, u.removed...)...)
 }
 
 // take returns one of Postern's variables, and marks it for removal.

@@ -59,15 +59,15 @@ func (p *plan) wrapRemote(e Entry, postern string, flags Flags, layout string) {
 		p.do(p.syntax.add(w.env, lastOf(w.env), w.variables...))
 	}
 	if w.added != nil {
-		p.do(p.syntax.add(e.shape.entry, e.shape.url, w.added...))
+		p.do(p.syntax.add(e.shape.body, e.shape.url, w.added...))
 	}
-	p.do(p.syntax.remove(e.shape.entry, w.removed...)...)
+	p.do(p.syntax.remove(e.shape.body, w.removed...)...)
 }
 
 // noteShape sets aside what only a remote entry has.
 func (w *remoteWrap) noteShape() {
 	s := w.shape
-	if kind := s.entry.Get("type"); kind != nil {
+	if kind := s.body.Get("type"); kind != nil {
 		w.flags = w.flags.With(RestoreFlag, "type="+kind.Text)
 		w.do(kind.Replace(quote(w.Client.localType())))
 	} else if w.Client == ClaudeCode {
@@ -80,7 +80,7 @@ func (w *remoteWrap) noteShape() {
 		w.flags = w.flags.With("transport", w.Transport)
 	}
 	for _, key := range parkedKeys {
-		if value := s.entry.Get(key); value != nil {
+		if value := s.body.Get(key); value != nil {
 			w.removed = append(w.removed, value)
 			w.variables = append(w.variables, member{parkedVariable + key, quote(w.respell(value))})
 		}
@@ -115,7 +115,7 @@ func (w *remoteWrap) moveHeaders() {
 // forwardHeaders has Codex pass Postern the variables that it took headers from.
 func (w *remoteWrap) forwardHeaders() {
 	for _, key := range forwardedHeaderKeys {
-		if value := w.shape.entry.Get(key); value != nil {
+		if value := w.shape.body.Get(key); value != nil {
 			w.removed = append(w.removed, value)
 		}
 	}

@@ -231,3 +231,19 @@ func FuzzWrap(f *testing.F) {
 		}
 	})
 }
+
+// This is how `cline mcp add` writes an entry.
+func TestNestedTransport(t *testing.T) {
+	for transport, want := range map[string]string{
+		`{"type": "stdio", "command": "node", "args": ["a.js"]}`: `{"type": "stdio", "command": "postern", "args": ["serve", "--", "node", "a.js"]}`,
+		`{"type": "streamableHttp", "url": "https://a.example", "headers": {"K": "v"}}`: `{"type": "stdio", "command": "postern", "args": ["serve", ` +
+			`"--restore", "type=streamableHttp", "--header-env", "K=POSTERN_HEADER_K", "--url", "https://a.example"], "env": {"POSTERN_HEADER_K": "v"}}`,
+	} {
+		const file = `{"mcpServers": {"a": {"transport": %s, "disabled": false, "oauth": {}}}}`
+		text := fmt.Sprintf(file, transport)
+		wrapped := string(must(wrapAll(must(parsed("c.json", text)))))
+		if back := must(unwrapAll(must(parsed("c.json", wrapped)))); wrapped != fmt.Sprintf(file, want) || string(back) != text {
+			t.Errorf("%s became %s, then %s", transport, wrapped, back)
+		}
+	}
+}
