@@ -170,3 +170,12 @@ func TestEntryCannotMovePosternsHome(t *testing.T) {
 		}
 	}
 }
+
+func TestExpandFillsInAHeaderAsServeWould(t *testing.T) {
+	const text = `{"mcpServers": {"a": {"command": "postern", "env": {"T": "v", "U": "${T}"},
+		"args": ["serve", "--url", "https://a.example", "--header", "K: ${T}", "--header-env", "L=U"]}}}`
+	e := must(must(parsed("Claude/claude_desktop_config.json", text)).Entries[0].Expand(os.LookupEnv))
+	if want := []string{"K: v", "L: ${T}"}; !slices.Equal(e.Headers, want) {
+		t.Errorf("got %q, want %q", e.Headers, want)
+	}
+}

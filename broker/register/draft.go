@@ -64,7 +64,7 @@ func (c *Config) Draft(dir state.Dir, warn func(string)) *Draft {
 // changed by those given, with a name and with its variables passed on.
 func (d *Draft) Flags(index int, given Flags, reset bool) Flags {
 	e := d.config.Entries[index]
-	flags := e.ServeArgs.Without(slices.Concat(targetFlags, []string{"header"})...)
+	flags := e.ServeArgs.Without(targetFlags...)
 	if reset {
 		flags = nil
 	}

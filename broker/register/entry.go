@@ -43,7 +43,8 @@ type Entry struct {
 	Postern   string // the command of a brokered entry
 	ServeArgs Flags  // what follows "serve", without the server's own command
 
-	shape shape
+	shape        shape
+	serveHeaders int // how many of Headers, the first, are from --header, which serve expands
 }
 
 // shape is where an entry's parts are. Any of them but entry and body may be nil.
@@ -224,6 +225,7 @@ func (e *Entry) readBrokered() {
 		e.ServeArgs, e.Argv = words[:end:end], words[end+1:]
 	}
 	e.URL, e.Headers, e.Transport = e.ServeArgs.Last("url"), e.ServeArgs.All("header"), e.ServeArgs.Last("transport")
+	e.serveHeaders = len(e.Headers)
 	if variable := e.ServeArgs.Last("url-env"); variable != "" {
 		e.URL = e.shape.env.Get(variable).String()
 	}

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"postern/broker/remote"
+	"postern/internal/environ"
 	"postern/internal/jsonedit"
 	"postern/internal/userpath"
 )
@@ -51,11 +52,26 @@ func (e Entry) Expand(lookup func(string) (string, bool)) (Entry, error) {
 		}
 	}
 	e.Env, e.EnvFile, e.Forward, e.HeaderEnv = slices.Concat(forwarded, fromFile, x.all(e.Env)), "", nil, nil
+	for i, header := range e.Headers[:e.serveHeaders] {
+		if expanded, unset := remote.ExpandHeader(header, e.lookupIn(lookup)); unset == nil {
+			e.Headers[i] = expanded
+		}
+	}
 	if x.missing != nil {
 		slices.Sort(x.missing)
 		err = errors.Join(err, fmt.Errorf("%s has no value here", strings.Join(slices.Compact(x.missing), ", ")))
 	}
 	return e, err
+}
+
+// lookupIn finds a variable as an expanded entry's command would.
+func (e Entry) lookupIn(inherited func(string) (string, bool)) func(string) (string, bool) {
+	return func(name string) (string, bool) {
+		if value := environ.Get(e.Env, name); value != "" {
+			return value, true
+		}
+		return inherited(name)
+	}
 }
 
 // EnvNames returns the variables that the entry sets for its server. If envFile

@@ -19,7 +19,7 @@ import (
 const RestoreFlag = "restore"
 
 // targetFlags say which server serve stands in front of. They come from the entry.
-var targetFlags = []string{"url", "url-env", "header-env", RestoreFlag}
+var targetFlags = []string{"url", "url-env", "header", "header-env", RestoreFlag}
 
 // Wrapping says how to broker one entry.
 type Wrapping struct {
@@ -28,12 +28,27 @@ type Wrapping struct {
 }
 
 // Wrap returns the config's text with the entries at the given indexes behind
-// `postern serve`. One that is already brokered is unwrapped first. Wrap fails
-// rather than return a text from which [Config.Unwrap] would not give back the
-// present bytes.
+// `postern serve`. One that is already brokered gets the new command and flags.
+// Wrap fails rather than return a text from which [Config.Unwrap] would not give
+// back the original bytes.
 func (c *Config) Wrap(wrappings map[int]Wrapping) ([]byte, error) {
-	indexes := slices.Sorted(maps.Keys(wrappings))
-	bare, err := c.focusedOn(indexes).unwrap(indexes)
+	all := slices.Sorted(maps.Keys(wrappings))
+	var inPlace, indexes []int
+	for _, i := range all {
+		if e := c.Entries[i]; e.Brokered && e.URL != "" && e.Problem == "" {
+			inPlace = append(inPlace, i)
+		} else {
+			indexes = append(indexes, i)
+		}
+	}
+	reflagged, err := c.focusedOn(all).rewrite(inPlace, func(p *plan, i int) error {
+		p.reflagRemote(c.Entries[i], wrappings[i])
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	bare, err := reflagged.unwrap(indexes)
 	if err != nil {
 		return nil, err
 	}

@@ -64,6 +64,31 @@ func (p *plan) wrapRemote(e Entry, postern string, flags Flags, layout string) {
 	p.do(p.syntax.remove(e.shape.body, w.removed...)...)
 }
 
+// reflagRemote changes an entry that is brokered already. It is not unwrapped for
+// that, since a URL's entry has no place for all that a command's may have gained:
+// forwarded variables, or a header that serve expands itself.
+func (p *plan) reflagRemote(e Entry, w Wrapping) {
+	s, flags := e.shape, w.Flags.Without(targetFlags...)
+	if e.note("type") == remote.SSE && !flags.Has("transport") {
+		flags = flags.With("transport", remote.SSE)
+	}
+	items, words := serveItems(flags), s.words()[2:] // after the program and "serve"
+	for _, flag := range e.ServeArgs.split() {
+		if flag.Has(targetFlags...) {
+			for _, word := range words[:len(flag)] {
+				items = append(items, p.spelling(word))
+			}
+		}
+		words = words[len(flag):]
+	}
+	if s.oneArray() {
+		items = slices.Insert(items, 0, quote(w.Postern))
+	} else {
+		p.do(s.program.Replace(quote(w.Postern)))
+	}
+	p.do(s.args.Replace(array(items)))
+}
+
 // noteShape sets aside what only a remote entry has.
 func (w *remoteWrap) noteShape() {
 	s := w.shape

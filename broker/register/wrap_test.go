@@ -247,3 +247,18 @@ func TestNestedTransport(t *testing.T) {
 		}
 	}
 }
+
+func TestRegisteringARemoteEntryAgainChangesOnlyItsFlags(t *testing.T) {
+	for name, text := range map[string]string{
+		"c.toml": `[mcp_servers.a]
+command = "postern"
+args = ["serve", "--allow-tool", "OLD", "--header-env", "Authorization=Bearer T", "--url", 'https://a.example']
+env_vars = ["T", "HTTPS_PROXY"]`,
+		"Claude/claude_desktop_config.json": `{"mcpServers": {"a": {"command": "postern", "env": {"T": "v"},
+			"args": ["serve", "--allow-tool", "OLD", "--url=https://a.example", "--header", "K: ${T}", "--header-env", "L=U"]}}}`,
+	} {
+		if got := string(must(wrapAll(must(parsed(name, text)), "--allow-tool", "NEW"))); got != strings.Replace(text, "OLD", "NEW", 1) {
+			t.Errorf("%s became\n%s", name, got)
+		}
+	}
+}
