@@ -1,24 +1,36 @@
 package register
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
 
 // Self returns the absolute path by which this program was found. Links are not
 // followed: package managers keep each version in a folder of its own, and only
-// the link survives an upgrade.
+// the link survives an upgrade. Under `go run` there is no path that lasts.
 func Self() (string, error) {
 	self, err := os.Executable()
+	if builtByGoRun(self) {
+		return "", errNotInstalled
+	}
 	for _, name := range []string{"postern", os.Args[0]} {
 		if path, _ := exec.LookPath(name); sameFile(path, self) {
 			return filepath.Abs(path)
 		}
 	}
 	return self, err
+}
+
+var errNotInstalled = errors.New("this postern is a temporary file of 'go run', which a client would not find later; run 'go install ./cmd/...' and use the installed one")
+
+// builtByGoRun knows the go command's work folder and its cache of programs.
+func builtByGoRun(path string) bool {
+	return regexp.MustCompile(`/(go-build\d+/b\d+/exe|[0-9a-f]{2}/[0-9a-f]{64}-d)/[^/]+$`).MatchString(filepath.ToSlash(path))
 }
 
 // command returns how an entry should start Postern. A project's file is shared,

@@ -179,3 +179,16 @@ func TestExpandFillsInAHeaderAsServeWould(t *testing.T) {
 		t.Errorf("got %q, want %q", e.Headers, want)
 	}
 }
+
+func TestBuiltByGoRun(t *testing.T) {
+	for path, want := range map[string]bool{
+		"/tmp/go-build1755105519/b001/exe/postern":                              true,
+		"/home/a/.cache/go-build/ab/" + strings.Repeat("ab", 32) + "-d/postern": true,
+		"/home/a/go/bin/postern":                                                false,
+		"/opt/go-build/exe/postern":                                             false,
+	} {
+		if builtByGoRun(path) != want {
+			t.Errorf("%s: want %v", path, want)
+		}
+	}
+}

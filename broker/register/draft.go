@@ -113,6 +113,9 @@ func (d *Draft) Add(index int, flags Flags) (Flags, error) {
 		return nil, errors.New("its variables set another home folder, where Postern would find neither your policy nor a halt; remove that one, since the sandbox gives each server a home of its own")
 	}
 	command, portable, err := d.command(e)
+	if err != nil {
+		return nil, err
+	}
 	if d.config.Project != "" && !portable && len(d.wrappings) == 0 {
 		d.warn(fmt.Sprintf("postern is not on the entry's PATH, so it is named as %s, which a teammate may not have", command))
 	}
@@ -120,7 +123,7 @@ func (d *Draft) Add(index int, flags Flags) (Flags, error) {
 		d.warn(fmt.Sprintf("if you had logged in to %s in the client, do so again with: postern login %s", e.Name, Flags{e.Name}))
 	}
 	d.wrappings[index] = Wrapping{command, flags.sorted()}
-	return d.wrappings[index].Flags, err
+	return d.wrappings[index].Flags, nil
 }
 
 // Text returns the config with the changes made, and warns of the ways that are

@@ -47,6 +47,9 @@ the register command for each.`,
 		exposed := slices.DeleteFunc(slices.Clone(report.Servers), func(s register.Status) bool { return s.Brokered })
 		fmt.Fprintf(out, "Found %s in your clients' configs; %d not brokered.\n", termtext.Plural(len(report.Servers), "server"), len(exposed))
 		picker := newPicker(cmd)
+		if _, err := register.Self(); err != nil && picker != nil && len(exposed) > 0 {
+			return err // before any question, rather than after each
+		}
 		for _, s := range exposed {
 			fmt.Fprintf(out, "\n%s\n", termtext.Line(fmt.Sprintf("%s, in %s's %s: %s", s.Name, s.Client, s.Config, s.Target)))
 			target := configFlags{path: s.Config, servers: []string{s.Name}, scope: s.Scope, dryRun: *dryRun}
