@@ -150,12 +150,19 @@ func TestDiffMasksSecrets(t *testing.T) {
 		`"command": "a", "args": ["https://a.example/?key=hunter2"]`,
 		`"command": "a", "args": ["--header", "X-Key: hunter2"]`,
 		`"url": "https://a.example/?key=hunter2"`,
+		`"url": "https://a.example", "oauth": {"clientSecret": "hunter2"}`,
+		`"url": "https://a.example", "auth": {"CLIENT_SECRET": "hunter2"}`,
+		`"url": "https://a.example", "oauth": {"tokens": {"access_token": "hunter2"}}`,
 	} {
 		text := `{"mcpServers": {"a": {` + entry + `}}}`
 		config := must(parsed("c.json", text))
 		config.File.Text = []byte(text)
-		if diff := config.Diff(must(wrapAll(config))); strings.Contains(diff, "hunter2") || !strings.Contains(diff, "serve") {
-			t.Errorf("the diff is\n%s", diff)
+		wrapped := must(parsed("c.json", string(must(wrapAll(config)))))
+		wrapped.File.Text = wrapped.text
+		for _, diff := range []string{config.Diff(wrapped.text), wrapped.Diff(config.text)} {
+			if strings.Contains(diff, "hunter2") || !strings.Contains(diff, "serve") {
+				t.Errorf("the diff is\n%s", diff)
+			}
 		}
 	}
 }
