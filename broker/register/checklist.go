@@ -6,18 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 
-	"postern/broker/denials"
 	"postern/broker/wire"
-	"postern/internal/environ"
 	"postern/internal/termtext"
-	"postern/internal/userpath"
-	"postern/isolate"
 )
 
 // ErrSkipped means that the person chose to leave a server as it is.
@@ -29,31 +24,6 @@ type Checklist []item
 type item struct {
 	flag, value, note string
 	mark              byte // 'x' allowed, '?' allowed after asking, ' ' neither
-}
-
-// ProposePaths offers the paths among an expanded entry's arguments. Reading is
-// ticked for one that exists, unless it holds the whole home folder. It is not
-// offered for what the sandbox shows anyway, such as the server's own script.
-func ProposePaths(e Entry) Checklist {
-	home, _ := os.UserHomeDir()
-	program, _ := isolate.Resolve(e.Argv, e.Dir, environ.Set(os.Environ(), e.Env...)) // at worst, all is offered
-	var list Checklist
-	for _, grant := range e.pathGrants() {
-		holds := func(folder string) bool { return userpath.Within(grant.Value, folder) }
-		if slices.ContainsFunc(program.Show, holds) && !slices.ContainsFunc(program.Conceal, holds) && isFile(grant.Value) {
-			list = append(list, item{"allow-write", grant.Value, "", ' '})
-			continue
-		}
-		read := item{"allow-read", grant.Value, "", 'x'}
-		switch {
-		case userpath.Within(home, grant.Value):
-			read.note, read.mark = "holds your whole home folder", ' '
-		case grant.Flag != denials.AllowRead:
-			read.note, read.mark = "holds a file that the server may want to create", ' '
-		}
-		list = append(list, read, item{"allow-write", grant.Value, "", ' '})
-	}
-	return list
 }
 
 // ProposeTools offers a server's tools. Those that call themselves read-only are

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"postern/internal/state"
 )
 
 func TestChecklist(t *testing.T) {
@@ -50,5 +53,46 @@ func TestOwnScriptNeedsNoGrant(t *testing.T) {
 	script, data := write(t, filepath.Join(home, "server", "main.sh"), nil), write(t, filepath.Join(home, "notes", "a.txt"), nil)
 	if got := ProposePaths(Entry{Argv: []string{"sh", script, data}}).Flags().All("allow-read"); len(got) != 1 || got[0] != data {
 		t.Errorf("proposed %q", got)
+	}
+}
+
+func TestPathInAVariableIsOfferedWithItsFolder(t *testing.T) {
+	home := scratchHome(t)
+	graph := write(t, filepath.Join(home, "notes", "graph.jsonl"), nil)
+	e := Entry{Argv: []string{"server"}, Env: []string{"GRAPH=" + graph, "TMPDIR=/tmp", "TOKEN=a/b.c"}}
+	var got []string
+	for _, it := range ProposePaths(e) {
+		got = append(got, fmt.Sprintf("[%c] %s %s", it.mark, it.flag, strings.TrimPrefix(it.value, home)))
+	}
+	if want := []string{"[x] allow-read /notes/graph.jsonl", "[ ] allow-write /notes/graph.jsonl", "[ ] allow-write /notes"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if e.ServeArgs = (Flags{"--isolate=off"}); ProposePaths(e) != nil {
+		t.Error("paths are offered without a sandbox")
+	}
+}
+
+func TestProjectsFileGetsPathsThatHoldForATeammate(t *testing.T) {
+	project := filepath.Join(scratchHome(t), "shop")
+	data := filepath.Dir(write(t, filepath.Join(project, "data", "a"), nil))
+	t.Setenv("DATA", data)
+	for _, c := range []struct{ config, argument, want string }{
+		{".mcp.json", "./data", "./data"},
+		{".mcp.json", "--db=./data/new.db", "data"},
+		{".mcp.json", "${DATA}", "${DATA}"},
+		{".mcp.json", "~/shop/data", "~/shop/data"},
+		{".mcp.json", data, data},
+		{".cursor/mcp.json", "./data", "${workspaceFolder}/data"},
+		{".vscode/mcp.json", "${workspaceFolder}/data/new.db", "${workspaceFolder}/data"},
+		{"../.claude.json", "${DATA}", data},
+	} {
+		text := fmt.Appendf(nil, `{"mcpServers": {"a": {"command": "server", "args": [%q]}}}`, c.argument)
+		config := must(Open(write(t, filepath.Join(project, c.config), text)))
+		flags := config.Entries[0].Portable(Flags{"--allow-write", data})
+		var warnings string
+		must(config.Draft(state.Dir(t.TempDir()), func(warning string) { warnings += warning }).Add(0, flags))
+		if got := flags.Last("allow-write"); got != c.want || strings.Contains(warnings, "teammate who has no") != (c.argument == data) {
+			t.Errorf("%s in %s: got %s, want %s; it warned %q", c.argument, c.config, got, c.want, warnings)
+		}
 	}
 }

@@ -119,6 +119,9 @@ func (d *Draft) Add(index int, flags Flags) (Flags, error) {
 	if d.config.Project != "" && !portable && len(d.wrappings) == 0 {
 		d.warn(fmt.Sprintf("postern is not on the entry's PATH, so it is named as %s, which a teammate may not have", command))
 	}
+	if own := e.ownPaths(flags); e.isShared() && len(own) > 0 {
+		d.warn(fmt.Sprintf("%s is shared, and %s will not start for a teammate who has no %s; 'postern allow' saves a grant for you alone", filepath.Base(e.Path), e.Name, own[0]))
+	}
 	if !e.Brokered && e.URL != "" && len(e.Headers)+len(e.HeaderEnv) == 0 {
 		d.warn(fmt.Sprintf("if you had logged in to %s in the client, do so again with: postern login %s", e.Name, Flags{e.Name}))
 	}

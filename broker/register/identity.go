@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"postern/broker/denials"
 	"postern/broker/remote/endpoint"
 )
 
@@ -122,27 +121,4 @@ func (e Entry) Target() string {
 		words = append(words[:shown], "…")
 	}
 	return strings.Join(words, " ")
-}
-
-// Paths returns the existing files and folders that an expanded entry's arguments name.
-func (e Entry) Paths() []string {
-	var paths []string
-	for _, grant := range e.pathGrants() {
-		if grant.Flag == denials.AllowRead {
-			paths = append(paths, grant.Value)
-		}
-	}
-	return paths
-}
-
-// pathGrants returns the grants that an expanded entry's arguments seem to need.
-func (e Entry) pathGrants() []denials.Denial {
-	var grants []denials.Denial
-	seen := map[string]bool{}
-	for _, arg := range e.Argv[min(1, len(e.Argv)):] {
-		if _, grant, isPath := denials.ForArgument(arg, e.Dir); isPath && !seen[grant.Value] {
-			grants, seen[grant.Value] = append(grants, grant), true
-		}
-	}
-	return grants
 }

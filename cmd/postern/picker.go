@@ -62,10 +62,10 @@ func (p *picker) tick(list register.Checklist, heading string) error {
 }
 
 // pick starts the server as serve would, and returns flags with what the person ticks.
-func (p *picker) pick(e register.Entry, flags register.Flags) (register.Flags, error) {
-	fmt.Fprintln(os.Stderr, termtext.Line(fmt.Sprintf("Asking %s (%s) for its tools…", e.Label(), e.Target())))
-	e.ServeArgs = flags
-	e, err := e.Expand(os.LookupEnv)
+func (p *picker) pick(entry register.Entry, flags register.Flags) (register.Flags, error) {
+	fmt.Fprintln(os.Stderr, termtext.Line(fmt.Sprintf("Asking %s (%s) for its tools…", entry.Label(), entry.Target())))
+	entry.ServeArgs = flags
+	e, err := entry.Expand(os.LookupEnv)
 	if err != nil {
 		cli.Notef("%v; trying without", err)
 	}
@@ -85,10 +85,10 @@ func (p *picker) pick(e register.Entry, flags register.Flags) (register.Flags, e
 	if !list.Flags().Has(register.ToolFlags...) {
 		fmt.Fprintln(os.Stderr, "No tool is ticked, so the client sees only those that the policy allows. Register it again to pick some.")
 	}
-	if e.URL == "" && !flags.Has("allow-host") {
-		fmt.Fprintln(os.Stderr, "It has no network. If it needs a host, 'postern status' will show which, and how to grant it.")
+	if e.URL == "" && !flags.Has("allow-host") && flags.Last("isolate") != "off" {
+		fmt.Fprintln(os.Stderr, "It reaches no host but those that you grant. If it needs one, 'postern status' will show which, and how to grant it.")
 	}
-	return append(flags.Without(register.ToolFlags...), list.Flags()...), nil
+	return append(flags.Without(register.ToolFlags...), entry.Portable(list.Flags())...), nil
 }
 
 // surveyWith offers the paths early to a server that cannot start with those

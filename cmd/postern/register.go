@@ -189,10 +189,12 @@ func (r *registration) warnIfUnstartable(e register.Entry, flags register.Flags)
 			cli.Notef("warning: %s will not start until the granted %s exists", e.Label(), path)
 		}
 	}
-	if r.picker != nil && !r.given.Has(register.ToolFlags...) || flags.Has("allow-read", "allow-write") || flags.Last("isolate") == "off" {
+	if r.picker != nil && !r.given.Has(register.ToolFlags...) || flags.Has("allow-read", "allow-write") {
 		return
 	}
 	if grants := register.ProposePaths(e).Flags(); grants != nil {
+		// Any grant replaces all, so the others must be given again.
+		grants = append(register.Flags{}.With("allow-host", flags.All("allow-host")...).With("pass-env", flags.All("pass-env")...), grants...)
 		cli.Notef("%s names paths that are outside its sandbox; to grant them, register it again with %s (or --allow-write)", e.Label(), grants)
 	}
 }
