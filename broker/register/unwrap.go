@@ -40,6 +40,21 @@ func (c *Config) unwrap(indexes []int) (*Config, error) {
 	return c.restoreLayouts(bare, brokered), nil
 }
 
+// UnwrapWarning says what the user must still change once a brokered entry has
+// its URL back. It is empty unless the entry was edited or written by hand.
+func (e Entry) UnwrapWarning() string {
+	gained := slices.ContainsFunc(e.Env, func(variable string) bool { return !strings.HasPrefix(variable, "POSTERN_") })
+	referring := slices.ContainsFunc(e.ServeArgs.All("header"), placeholder().MatchString) || e.HeaderEnv != nil && e.Client != Codex
+	switch {
+	case e.URL == "":
+	case e.Client == Codex && (gained || e.Dir != ""):
+		return "Codex reads no config that has env or cwd beside a url; remove them"
+	case referring && !e.Client.expands(e.Client.reference("NAME")):
+		return string(e.Client) + " does not fill in the variables in its headers; write their values there"
+	}
+	return ""
+}
+
 // note returns what a --restore says of key.
 func (e Entry) note(key string) string {
 	for _, note := range e.ServeArgs.All(RestoreFlag) {

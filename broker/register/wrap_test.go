@@ -262,3 +262,18 @@ env_vars = ["T", "HTTPS_PROXY"]`,
 		}
 	}
 }
+
+func TestUnwrapWarnsOfWhatTheClientWillNotTake(t *testing.T) {
+	const codex = "[mcp_servers.a]\ncommand = 'postern'\nargs = ['serve', '--header-env', 'K=T', '--url', 'https://a.example']\n"
+	const byHand = `{"%s": {"a": {"command": "postern", "args": ["serve", "--header", "K: ${T}", "--url", "https://a.example"]}}}`
+	for _, c := range []struct{ name, text, want string }{
+		{"c.toml", codex + "env = {POSTERN_HEADER_L = 'v'}", ""},
+		{"c.toml", codex + "env = {HTTPS_PROXY = 'v'}", "Codex reads no config that has env or cwd beside a url; remove them"},
+		{"c.json", fmt.Sprintf(byHand, "mcpServers"), ""},
+		{"c.json", fmt.Sprintf(byHand, "context_servers"), "Zed does not fill in the variables in its headers; write their values there"},
+	} {
+		if got := must(parsed(c.name, c.text)).Entries[0].UnwrapWarning(); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.text, got, c.want)
+		}
+	}
+}

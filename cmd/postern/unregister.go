@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+
+	"postern/internal/cli"
 )
 
 func newUnregister() *cobra.Command {
@@ -29,7 +31,11 @@ func newUnregister() *cobra.Command {
 		}
 		var changes []entryChange
 		for _, i := range indexes {
-			changes = append(changes, entryChange{Name: config.Entries[i].Label()})
+			e := config.Entries[i]
+			changes = append(changes, entryChange{Name: e.Label()})
+			if warning := e.UnwrapWarning(); warning != "" {
+				cli.Notef("warning: %s: %s", e.Label(), warning)
+			}
 		}
 		return target.finish(cmd.OutOrStdout(), config, text, "restored", changes)
 	}
