@@ -57,6 +57,24 @@ func Known(dir state.Dir) ([]string, error) {
 	return distinctFiles(paths), err
 }
 
+// projectConfigs returns the configs of the projects that the user has told Claude
+// Code or Codex to trust. A folder that was only visited may be a stranger's.
+func (c *Config) projectConfigs() []string {
+	if c.Project != "" {
+		return nil
+	}
+	var paths []string
+	for _, project := range c.root.Get("projects").Members() {
+		trusted := project.Get("hasTrustDialogAccepted").String() == "true" || project.Get("trust_level").String() == "trusted"
+		for _, at := range locations {
+			if trusted && at.base == inProject {
+				paths = append(paths, at.find(project.Key)...)
+			}
+		}
+	}
+	return paths
+}
+
 // knownEntries passes over a config that cannot be read; `postern status` reports those.
 func knownEntries(dir state.Dir, except string) []Entry {
 	paths, _ := Known(dir)

@@ -62,18 +62,17 @@ type Inventory struct {
 	policies map[string]*policy.Policy          // by file
 }
 
-// Report covers the given configs and, with unlisted, the servers that have a log
-// but are in none of them.
+// Report covers the given configs. With unlisted it also covers the configs of the
+// projects that they trust, and the servers that have a log but are in no config.
 func (v Inventory) Report(paths []string, unlisted bool) Report {
 	v.sessions, v.policies = map[string]map[string]audit.Glance{}, map[string]*policy.Policy{}
+	if projects := v.addConfigs(paths); unlisted {
+		all := distinctFiles(slices.Concat(paths, projects))
+		v.addConfigs(slices.DeleteFunc(all, func(path string) bool { return slices.Contains(paths, path) }))
+	}
 	listed := map[string]bool{}
-	for _, path := range paths {
-		entries, err := Load(path)
-		v.note(err)
-		for _, e := range entries {
-			status := v.status(e)
-			v.report.Servers, listed[status.Server] = append(v.report.Servers, status), true
-		}
+	for _, status := range v.report.Servers {
+		listed[status.Server] = true
 	}
 	recent := v.recent("")
 	for _, name := range slices.Sorted(maps.Keys(recent)) {
@@ -84,6 +83,22 @@ func (v Inventory) Report(paths []string, unlisted bool) Report {
 		}
 	}
 	return v.report
+}
+
+// addConfigs reports on each config, and returns the projects' configs that they lead to.
+func (v *Inventory) addConfigs(paths []string) (projects []string) {
+	for _, path := range paths {
+		config, err := Open(path)
+		if err != nil {
+			v.note(err)
+			continue
+		}
+		for _, e := range config.Entries {
+			v.report.Servers = append(v.report.Servers, v.status(e))
+		}
+		projects = append(projects, config.projectConfigs()...)
+	}
+	return projects
 }
 
 func (v *Inventory) note(err error) {

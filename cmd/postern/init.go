@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -51,7 +52,7 @@ the register command for each.`,
 			return err // before any question, rather than after each
 		}
 		for _, s := range exposed {
-			fmt.Fprintf(out, "\n%s\n", termtext.Line(fmt.Sprintf("%s, in %s's %s: %s", s.Name, s.Client, s.Config, s.Target)))
+			fmt.Fprintf(out, "\n%s\n", termtext.Line(fmt.Sprintf("%s, in %s's %s: %s", qualifiedName(s), s.Client, s.Config, s.Target)))
 			target := configFlags{path: s.Config, servers: []string{s.Name}, scope: s.Scope, dryRun: *dryRun}
 			if filepath.Base(s.Config) == ".claude.json" && s.Scope == "" {
 				target.scope = "user"
@@ -75,6 +76,21 @@ the register command for each.`,
 	return cmd
 }
 
+// qualifiedName tells apart entries of one name, and says if the client does not start one.
+func qualifiedName(s register.Status) string {
+	var notes []string
+	if s.Scope != "" {
+		notes = append(notes, "in "+s.Scope)
+	}
+	if s.Disabled {
+		notes = append(notes, "disabled")
+	}
+	if notes == nil {
+		return s.Name
+	}
+	return s.Name + " (" + strings.Join(notes, "; ") + ")"
+}
+
 // offer registers one server if the person agrees. Each is saved on its own, so
 // that a failure or Ctrl-C loses no earlier answer.
 func offer(cmd *cobra.Command, r *registration) error {
@@ -82,10 +98,14 @@ func offer(cmd *cobra.Command, r *registration) error {
 	if agreed {
 		err = r.run(cmd)
 	}
-	if exit, reported := errors.AsType[*cli.ExitError](err); err != nil && !reported {
+	switch exit, reported := errors.AsType[*cli.ExitError](err); {
+	case err == nil:
+	case !reported:
 		cli.Notef("%v", err)
-	} else if reported && exit.Err != nil {
+	case exit.Err != nil:
 		return err
+	default: // the advice names flags, which init does not take
+		cli.Notef("to try it again, with or without flags: postern register %s", r.target.words())
 	}
 	return nil
 }

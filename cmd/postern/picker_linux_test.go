@@ -58,7 +58,8 @@ func TestInitWalksThroughServers(t *testing.T) {
 	}
 	shown := n.inTerminal("n\ny\n\nask 2\n\n", "init")
 	expect(shown, fmt.Sprintf(`"--name", "notes", "--allow-tool", "look", "--ask-tool", "change", "--allow-read", %q, "--", `, notes))
-	if !strings.Contains(shown, "1 [x] look") || !strings.Contains(shown, "broken is left as it is") {
+	if !strings.Contains(shown, "1 [x] look") || !strings.Contains(shown, "broken is left as it is") ||
+		!strings.Contains(shown, "postern register --config "+config+" --server broken --scope user") {
 		t.Errorf("it showed\n%s", shown)
 	}
 
