@@ -199,3 +199,16 @@ func TestBuiltByGoRun(t *testing.T) {
 		}
 	}
 }
+
+func TestLoginIsAdvisedWhereTheClientMayHaveOne(t *testing.T) {
+	for members, want := range map[string]bool{
+		``:                        true,
+		`, "oauth": false`:        false,
+		`, "headers": {"K": "v"}`: false,
+		`, "headers": {"K": "v"}, "oauth": {"clientId": "a"}`: true,
+	} {
+		if must(parsed("c.json", `{"mcpServers": {"a": {"url": "https://a.example"`+members+`}}}`)).Entries[0].mayLogIn() != want {
+			t.Errorf("%q: want %v", members, want)
+		}
+	}
+}

@@ -106,6 +106,12 @@ func (e Entry) movesHome() bool {
 	return home != "" && !sameFile(home, os.Getenv(variable))
 }
 
+// mayLogIn reports whether the client may have used OAuth for an unbrokered entry.
+func (e Entry) mayLogIn() bool {
+	settings := cmp.Or(e.shape.entry.Get("oauth"), e.shape.entry.Get("auth"))
+	return e.URL != "" && settings.String() != "false" && (len(e.Headers)+len(e.HeaderEnv) == 0 || settings.Members() != nil)
+}
+
 // Add brokers an entry with the given flags, and returns them in the order written.
 func (d *Draft) Add(index int, flags Flags) (Flags, error) {
 	e := d.config.Entries[index]
@@ -122,7 +128,7 @@ func (d *Draft) Add(index int, flags Flags) (Flags, error) {
 	if own := e.ownPaths(flags); e.isShared() && len(own) > 0 {
 		d.warn(fmt.Sprintf("%s is shared, and %s will not start for a teammate who has no %s; 'postern allow' saves a grant for you alone", filepath.Base(e.Path), e.Name, own[0]))
 	}
-	if !e.Brokered && e.URL != "" && len(e.Headers)+len(e.HeaderEnv) == 0 {
+	if !e.Brokered && e.mayLogIn() {
 		d.warn(fmt.Sprintf("if you had logged in to %s in the client, do so again with: postern login %s", e.Name, Flags{e.Name}))
 	}
 	d.wrappings[index] = Wrapping{command, flags.sorted()}
