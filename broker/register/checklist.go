@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,18 +74,24 @@ func (c Checklist) TickAs(flags Flags) {
 	}
 }
 
-// Flags returns what is ticked.
+// Flags returns what is ticked. A file in a folder that may be written gets no grant
+// of its own, which would keep the server from replacing it.
 func (c Checklist) Flags() Flags {
 	var flags Flags
 	for _, it := range c {
-		switch it.mark {
-		case 'x':
+		switch {
+		case it.flag != "allow-tool" && isFile(it.value) && c.writes(filepath.Dir(it.value)):
+		case it.mark == 'x':
 			flags = append(flags, Flags{}.With(it.flag, it.value)...)
-		case '?':
+		case it.mark == '?':
 			flags = append(flags, Flags{}.With("ask-tool", it.value)...)
 		}
 	}
 	return flags
+}
+
+func (c Checklist) writes(folder string) bool {
+	return slices.ContainsFunc(c, func(it item) bool { return it.flag == "allow-write" && it.value == folder && it.mark == 'x' })
 }
 
 // Run shows the list and takes changes until the person accepts it.

@@ -61,11 +61,16 @@ func TestPathInAVariableIsOfferedWithItsFolder(t *testing.T) {
 	graph := write(t, filepath.Join(home, "notes", "graph.jsonl"), nil)
 	e := Entry{Argv: []string{"server"}, Env: []string{"GRAPH=" + graph, "TMPDIR=/tmp", "TOKEN=a/b.c"}}
 	var got []string
-	for _, it := range ProposePaths(e) {
+	list := ProposePaths(e)
+	for _, it := range list {
 		got = append(got, fmt.Sprintf("[%c] %s %s", it.mark, it.flag, strings.TrimPrefix(it.value, home)))
 	}
 	if want := []string{"[x] allow-read /notes/graph.jsonl", "[ ] allow-write /notes/graph.jsonl", "[ ] allow-write /notes"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+	list[2].mark = 'x'
+	if got, want := list.Flags(), (Flags{"--allow-write", filepath.Dir(graph)}); !slices.Equal(got, want) {
+		t.Errorf("with its folder ticked: got %q, want %q", got, want)
 	}
 	if e.ServeArgs = (Flags{"--isolate=off"}); ProposePaths(e) != nil {
 		t.Error("paths are offered without a sandbox")
