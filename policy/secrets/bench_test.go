@@ -25,6 +25,8 @@ func BenchmarkRedactJSON(b *testing.B) {
 		{"html", strings.NewReplacer("<", `\u003c`, ">", `\u003e`).Replace(quote(mebibyte(fromGo("doc/go_spec.html"))))},
 		{"base64", quote(generated(2, alnum|plusSlash, 1<<20))},
 		{"records", "[" + strings.Repeat(`{"id":1234,"key":"PROJ-1","sortKey":7,"token":"a","url":"https://example.org/a"},`, 1<<20/80) + "0]"},
+		{"wide", quote(wide(mebibyte(fromGo("src/go/parser/parser.go"))[:1<<17]))},
+		{"only-nuls", quote(mebibyte("ab\x00")[:1<<18])},
 		{"only-prefixes", quote(mebibyte("eyJ-sk-ant-tskey-key=" + keyBegin + "PRIVATE KEY-----"))},
 		{"only-escapes", `"` + strings.Repeat(`\u0041`, 1<<20/6) + `"`},
 	} {

@@ -5,6 +5,8 @@ import (
 	stdbase64 "encoding/base64"
 	"slices"
 	"unicode/utf8"
+
+	"postern/internal/textfile"
 )
 
 // blobRule is that of the pattern that finds the base64 content of a resource.
@@ -18,7 +20,7 @@ func blob(p *pattern, text []byte, _, rest int) (from, to int) {
 	if !quoted {
 		return none, rest
 	}
-	if head, length := run(text, from, p.body, sample); length < p.min || bytes.IndexByte(decodeBase64(text[from:head]), 0) >= 0 {
+	if head, length := run(text, from, p.body, sample); length < p.min || bytes.IndexByte(blobContent(text[from:head]), 0) >= 0 {
 		return none, head
 	}
 	to, _ = run(text, from, p.body, open)
@@ -28,7 +30,7 @@ func blob(p *pattern, text []byte, _, rest int) (from, to int) {
 // redactBlob returns the span that puts redacted base64 in place of
 // text[from:to], if that is a text with secrets.
 func (s *Scanner) redactBlob(text []byte, from, to int) (_ span, found bool) {
-	content := decodeBase64(text[from:to])
+	content := blobContent(text[from:to])
 	if isBinary(content) {
 		return span{}, false
 	}
@@ -50,6 +52,16 @@ type redacted struct {
 func isBinary(content []byte) bool {
 	isControl := func(c byte) bool { return c < '\a' || c > '\r' && c < ' ' && c != '\x1b' }
 	return bytes.IndexByte(content, 0) >= 0 || slices.ContainsFunc(content, isControl) && !utf8.Valid(content)
+}
+
+// blobContent turns text with a byte order mark into UTF-8 with one, in which a
+// marker can be read and is recognised when it is written back.
+func blobContent(encoded []byte) []byte {
+	content := decodeBase64(encoded)
+	if text, err := textfile.Decode(content); err == nil && !bytes.Equal(text, content) {
+		return append([]byte("\ufeff"), text...)
+	}
+	return content
 }
 
 // decodeBase64 reads through escapes and line breaks, as far as the text is valid.

@@ -273,6 +273,10 @@ func TestTextInABlobIsRedacted(t *testing.T) {
 		"caf\xe9=" + token:                        "caf\xe9=" + marker("github-token"),
 		"\x01é\x1b[0m " + token:                   "\x01é\x1b[0m " + marker("github-token"),
 		"\x89PNG\r\n\x1a\n " + token:              "\x89PNG\r\n\x1a\n " + token,
+		"\ufeffA=" + token:                        "\ufeffA=" + marker("github-token"),
+		"\xff\xfe" + wide("A="+token):             "\ufeffA=" + marker("github-token"),
+		"\xfe\xff\x00" + wide("A="+token) + "\n":  "\ufeffA=" + marker("github-token") + "\n",
+		"\xff\xfe" + wide("nothing secret"):       "\xff\xfe" + wide("nothing secret"),
 		"nothing secret here":                     "nothing secret here",
 		"\x89PNG\x00 " + token:                    "\x89PNG\x00 " + token,
 	} {
@@ -389,6 +393,7 @@ func FuzzRedactJSON(f *testing.F) {
 		f.Add([]byte(`{"a":["x\n\\",` + quote(quote(s.secret)) + `]}`))
 	}
 	f.Add([]byte(`{"blob":"dGVzdDEyMzQgdGVzdDEyMzQ=","a":"\"blob\":\"dGVzdDEyMzQ\""}`))
+	f.Add([]byte(quote(wide("a\\\"test1234\n") + quote(wide("\\test1234")))))
 	f.Add([]byte(`["\test\u0031","a\\\"","b","c",12345678,"://a:b@"]`))
 	scanner := New([]string{"A_KEY=test1234", `B_KEY=a\","b`, `C_KEY=","c",`, "D_KEY=12345678", `E_KEY=abcdef\`, "F_KEY=u0031234"})
 	f.Fuzz(func(t *testing.T, text []byte) {

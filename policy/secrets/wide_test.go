@@ -1,0 +1,68 @@
+package secrets
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// wide spells ASCII in little-endian UTF-16.
+func wide(text string) string {
+	return strings.Join(strings.Split(text, ""), "\x00") + "\x00"
+}
+
+func TestWideTextIsRedactedLikeNarrow(t *testing.T) {
+	const value = `pa\ss"w0rd`
+	scanner := New([]string{"A_KEY=" + value})
+	all := append(samples(1), sample{envRule, value})
+	rapid.Check(t, func(t *rapid.T) {
+		first, second := rapid.SampledFrom(all).Draw(t, "first"), rapid.SampledFrom(all).Draw(t, "second")
+		lead := rapid.SampledFrom([]string{"", "A=", "C:\\dir\r\n"}).Draw(t, "lead")
+		tail := rapid.SampledFrom([]string{"", "\r\n"}).Draw(t, "tail")
+		narrow := lead + first.secret + "\r\n# note\r\n" + second.secret + tail
+		// A mark that is not UTF-8 arrives as two replacement characters.
+		mark := rapid.SampledFrom([]string{"", "\ufffd\ufffd"}).Draw(t, "mark")
+		text := wide(narrow)
+		if bigEndian := rapid.Bool().Draw(t, "big-endian"); bigEndian {
+			text = "\x00" + text[:len(text)-1]
+		}
+		text = mark + text
+		want := mark + lead + marker(first.rule) + "\r\n# note\r\n" + marker(second.rule) + tail
+
+		depth, redact := rapid.IntRange(0, 3).Draw(t, "depth"), scanner.RedactText
+		for range depth {
+			text, redact = quote(text), scanner.RedactJSON
+		}
+		out, rules := redact([]byte(text))
+		got := string(out)
+		for range depth {
+			got = unquote(t, got)
+		}
+		if got = strings.ReplaceAll(got, "\x00", ""); got != want || !slices.Contains(rules, second.rule) || !HasMarker(out) {
+			t.Fatalf("got %q by %v, want %q", got, rules, want)
+		}
+	})
+}
+
+func TestNULsThatSeparateJoinNothing(t *testing.T) {
+	token := "ghp_" + generated(1, alnum, 36)
+	for text, want := range map[string]string{
+		"A=" + token + "\x00PATH=/bin\x00": "A=" + marker("github-token") + "\x00PATH=/bin\x00",
+		token[:20] + "\x00" + token[20:]:   token[:20] + "\x00" + token[20:],
+		wide("nothing secret here"):        wide("nothing secret here"),
+		"\x00\x00\x00":                     "\x00\x00\x00",
+	} {
+		if got, _ := New(nil).RedactJSON([]byte(quote(text))); string(got) != quote(want) {
+			t.Errorf("%q became %s", text, got)
+		}
+	}
+}
+
+func TestTooManySecretsInWideText(t *testing.T) {
+	logins := strings.Repeat(wide("://a:"+"hunter2x@ ")+"..", maxMatches+1)
+	if out, _ := New(nil).RedactText([]byte(logins)); string(out) != marker(TooMany) {
+		t.Errorf("got %.60q", out)
+	}
+}
