@@ -305,7 +305,9 @@ func TestCrowdedEventsTakeBoundedMemory(t *testing.T) {
 		{&cursor, "preToolUse", `"workspace_roots":[` + strings.Repeat(`"",`, 3*maxStrings) + `""],` + tool("Other", `{}`), "more than 1000000 strings"},
 		{&claude, "PostToolUse", `"tool_response":` + object, `"z":"://a:[REDACTED:url-password]@ "}`},
 		{&claude, "PostToolUse", `"tool_response":{"stdout":"` + logins + `","stderr":"` + login + `"}`, `{"stdout":"[REDACTED:too-many-secrets]","stderr":"://a:[REDACTED:`},
-		{&claude, "PostToolUse", `"tool_response":["` + strings.ReplaceAll(logins, " ", `","`) + `"]`, `"updatedToolOutput":"[REDACTED:too-many-secrets]"`},
+		{&claude, "PostToolUse", `"tool_response":{"mode":"files","names":[ "` + strings.ReplaceAll(logins, " ", `","`) + `"],"few":[1]}`, `{"mode":"files","names":["[REDACTED:too-many-secrets]"],"few":[1]}`},
+		{&claude, "PostToolUse", `"tool_response":[{"a":"` + strings.ReplaceAll(logins, " ", `"},{"a":"`) + `"}]`, `"updatedToolOutput":[]`},
+		{&claude, "PostToolUse", `"tool_response":{"a":"` + strings.ReplaceAll(logins, " ", `","a":"`) + `"}`, `"updatedToolOutput":"[REDACTED:too-many-secrets]"`},
 	} {
 		var out []byte
 		event, e := m.event(test.event, test.members), &exchange{agent: test.agent, warn: func(error) {}, timeout: time.Hour}
