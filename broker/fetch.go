@@ -130,6 +130,10 @@ func (s *session) walk(l *listing, page *call, params []byte) (err error) {
 			}
 			return fmt.Errorf("it did not list them within %v", wait) // a late reply is dropped quietly
 		}
+		if reply != nil && reply.Error != nil && l.pages.MayBeWhole() {
+			s.turn(func(t *turn) { err = t.complete(l) })
+			return err
+		}
 		if reply == nil || reply.Error != nil {
 			return errors.New("it answered tools/list with an error")
 		}

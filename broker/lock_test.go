@@ -110,6 +110,23 @@ func TestListThatComesRoundIsWhole(t *testing.T) {
 	}
 }
 
+func TestOnlyAnEmptyCursorMayBeAnsweredWithAnError(t *testing.T) {
+	r := start(t, allow("*"))
+	list := func(id, cursor, description string) {
+		r.client.send(toolCall(id, "echo", `{}`))
+		r.answerListing(`{"tools":[{"name":"echo","description":"` + description + `"}],"nextCursor":"` + cursor + `"}`)
+		r.server.send(`{"jsonrpc":"2.0","id":` + idOf(r.server.getsWith("tools/list")) + `,"error":{"code":-32602,"message":"bad cursor"}}`)
+	}
+	list(`1`, "2", "old text")
+	r.client.getsWith(`"id":1`, ruleUnlisted)
+	list(`2`, "", "old text")
+	r.server.getsWith("tools/call")
+	r.returns(notice("notifications/tools/list_changed", `{}`))
+	list(`3`, "", "new text")
+	r.client.getsWith(`"id":3`, "lock diff")
+	r.quiet()
+}
+
 func TestDamagedLockDoesNotPassForAnEmptyOne(t *testing.T) {
 	s := allow("*")
 	s.home = state.Dir(t.TempDir())

@@ -69,6 +69,9 @@ func (s *surveyor) survey() (Catalog, error) {
 		if string(wire.Get(page.Error, "code")) == strconv.Itoa(wire.CodeMethodNotFound) && catalog.Tools == nil {
 			return catalog, nil // it has only resources or prompts
 		}
+		if page.Error != nil && pages.MayBeWhole() {
+			return catalog, nil
+		}
 		if err != nil {
 			return Catalog{}, err
 		}

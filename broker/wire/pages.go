@@ -4,12 +4,20 @@ import "hash/maphash"
 
 // Pages follows one walk through tools/list. Only a missing cursor ends a list,
 // but many servers put "" or the same cursor on their last page, and answer
-// that with a page they have already sent.
-type Pages struct{ seen map[uint64]bool }
+// that with a page they have already sent, or "" with an error.
+type Pages struct {
+	seen        map[uint64]bool
+	emptyCursor bool // on the latest page
+}
+
+// MayBeWhole reports whether an error in answer to the next request ends the
+// list rather than fails it.
+func (p *Pages) MayBeWhole() bool { return p.emptyCursor }
 
 // Repeats reports whether an earlier page had the same cursor and the same tools,
 // in any order. The list was then whole without this one.
 func (p *Pages) Repeats(page *Message) bool {
+	p.emptyCursor = string(page.NextCursor) == `""`
 	if page.NextCursor == nil {
 		return false
 	}
