@@ -82,10 +82,19 @@ func (t *turn) ask(c *call, in *inbound, decision policy.Decision) {
 			if c.from.calls[c.key] == c {
 				t.conclude(c, in, t.recheck(in, epoch, verdict))
 			} else {
-				t.recordRefusal(in.from, t.describe(in), Deny(ruleStaleAsk, "it was withdrawn before it was approved", ""))
+				t.recordRefusal(in.from, t.describe(in), withdrawn(decision, verdict))
 			}
 		})
 	})
+}
+
+// withdrawn is the last word on a call that its client no longer waits for,
+// which an approval has come too late to let through.
+func withdrawn(ask, verdict policy.Decision) policy.Decision {
+	if verdict.Verdict == policy.Deny {
+		return verdict
+	}
+	return Deny("cancelled:"+ask.Rule, "the client had stopped waiting when the call was approved", "")
 }
 
 // recheck keeps an approval from covering a tool that changed while it waited.

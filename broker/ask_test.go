@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -63,6 +64,34 @@ func TestCancellingWithdrawsTheAsk(t *testing.T) {
 	r.client.getsWith("notifications/cancelled", id)
 	r.client.send(result(id, approval))
 	r.quiet()
+	r.deniedBy("cancelled:tools.ask")
+}
+
+func TestApprovalThatComesTooLateIsARefusal(t *testing.T) {
+	got := withdrawn(policy.Decision{Verdict: policy.Ask, Rule: "big-sums"}, policy.Decision{Verdict: policy.Allow, Rule: "approved:big-sums"})
+	if got.Verdict != policy.Deny || got.Rule != "cancelled:big-sums" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestStatelessClientsNoIsRecordedUnderItsRule(t *testing.T) {
+	r := withAskTool(t, `{}`)
+	r.client.send(statelessCall(`1`, "pay", ""))
+	state := wire.Get([]byte(r.client.getsWith(`"id":1`, "input_required")), "result", "requestState")
+	r.client.send(statelessCall(`2`, "pay", `,"requestState":`+string(state)+`,"inputResponses":{"`+askKey+`":{"action":"decline"}}`))
+	r.client.getsWith(`"id":2`, `"isError":true`)
+	r.deniedBy("rejected:tools.ask")
+}
+
+// deniedBy waits for the refusal of a call of "pay", which must name rule.
+func (r *rig) deniedBy(rule string) {
+	r.t.Helper()
+	r.recorded("tools/call pay ask", "tools/call pay deny")
+	log, err := os.ReadFile(r.config.Log.Path())
+	must(r.t, err)
+	if !strings.Contains(string(log), `"rule":"`+rule+`"`) {
+		r.t.Errorf("the log lacks the rule %s:\n%s", rule, log)
+	}
 }
 
 func TestAskThatNobodyWouldSeeIsRefusedAtOnce(t *testing.T) {
