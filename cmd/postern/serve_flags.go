@@ -12,6 +12,7 @@ import (
 	"postern/broker/launch"
 	"postern/cmd/internal/tripflags"
 	"postern/internal/cli"
+	"postern/policy"
 )
 
 // serverFlags say which server to start, and in what sandbox.
@@ -81,11 +82,11 @@ func addServeFlags(cmd *cobra.Command) *serveFlags {
 	return f
 }
 
-// noteCommas warns of a list in one flag, which would hide its tools without a word.
+// noteCommas warns of a list in one flag, which would allow none of its methods.
 func (f *serveFlags) noteCommas() {
-	for _, glob := range slices.Concat(f.given.Flags.AllowTools, f.given.Flags.AskTools) {
-		if strings.Contains(glob, ",") {
-			cli.Notef("warning: %q is taken for one tool's name; to name several, repeat the flag", glob)
+	for _, glob := range f.given.Flags.AllowMethods {
+		if strings.Contains(glob, ",") && !strings.Contains(glob, "{") {
+			cli.Notef("warning: %q is taken for one method's name; to name several, repeat the flag", glob)
 		}
 	}
 }
@@ -93,6 +94,11 @@ func (f *serveFlags) noteCommas() {
 func (f *serveFlags) config(argv []string) (launch.Config, error) {
 	if err := f.given.Flags.Validate(); err != nil {
 		return launch.Config{}, cli.Usagef("%w", err)
+	}
+	for _, glob := range slices.Concat(f.given.Flags.AllowTools, f.given.Flags.AskTools) {
+		if err := policy.CheckToolGlob(glob); err != nil {
+			return launch.Config{}, cli.Usagef("%w; to name several tools, repeat the flag or write '{a,b}'", err)
+		}
 	}
 	if f.given.Grace < time.Millisecond {
 		return launch.Config{}, cli.Usagef("--grace must be at least 1ms")
