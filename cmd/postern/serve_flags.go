@@ -7,11 +7,13 @@ import (
 	"unicode"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"postern/broker"
 	"postern/broker/launch"
 	"postern/cmd/internal/tripflags"
 	"postern/internal/cli"
+	"postern/internal/userpath"
 	"postern/policy"
 )
 
@@ -20,6 +22,7 @@ type serverFlags struct {
 	sandbox sandboxFlags
 	remote  remoteFlags
 	key     *keyFlag
+	set     *pflag.FlagSet
 	given   launch.Config // the fields that a flag sets as it is
 }
 
@@ -31,6 +34,7 @@ func (f *serverFlags) add(cmd *cobra.Command) {
 // addLocal leaves out the flags of a remote server.
 func (f *serverFlags) addLocal(cmd *cobra.Command) {
 	flags := cmd.Flags()
+	f.set = flags
 	flags.SetInterspersed(false) // what follows the server's program is its own
 	flags.StringVar(&f.given.Name, "name", "", "the server's `NAME` in policy, lock and log (default: from its package, script or URL)")
 	f.sandbox.add(cmd)
@@ -52,13 +56,43 @@ func (f *serverFlags) config(argv []string) (launch.Config, error) {
 }
 
 func (f *serverFlags) localConfig(argv []string) (launch.Config, error) {
+	if err := f.expandHome(); err != nil {
+		return launch.Config{}, err
+	}
 	c := f.given
 	c.Argv, c.Key = argv, f.key.given
 	if len(c.Name) > 200 || strings.ContainsFunc(c.Name, unicode.IsControl) {
 		return c, cli.Usagef("--name takes one line of at most 200 bytes")
 	}
-	err := f.sandbox.apply(&c)
-	return c, err
+	if err := f.sandbox.apply(&c); err != nil {
+		return c, err
+	}
+	// A word before the -- ends the flags, and is taken for the program.
+	if f.set.ArgsLenAtDash() < 0 && slices.Contains(argv, "--") {
+		if _, err := launch.DefaultName(c); err != nil {
+			return c, cli.Usagef("%w.\nIf that is a flag's second value, repeat the flag, and quote a glob such as '*'", err)
+		}
+	}
+	return c, nil
+}
+
+// expandHome does for the flags that name a file what a shell would have done.
+// A client starts its servers without one.
+func (f *serverFlags) expandHome() error {
+	for _, name := range []string{"key", "receipts", "policy", "lock", "index", "root", "served"} {
+		flag := f.set.Lookup(name)
+		if flag == nil || strings.IndexAny(flag.Value.String(), "~$") != 0 {
+			continue
+		}
+		path, err := userpath.Expand(flag.Value.String(), "")
+		if err == nil {
+			err = flag.Value.Set(path)
+		}
+		if err != nil {
+			return cli.Usagef("--%s: %w", name, err)
+		}
+	}
+	return nil
 }
 
 // serveFlags add what is allowed in a session.
