@@ -116,11 +116,11 @@ func addServeFlags(cmd *cobra.Command) *serveFlags {
 	return f
 }
 
-// noteCommas warns of a list in one flag, which would allow none of its methods.
+// noteCommas warns of a list in one flag, which would hide its tools without a word.
 func (f *serveFlags) noteCommas() {
-	for _, glob := range f.given.Flags.AllowMethods {
-		if strings.Contains(glob, ",") && !strings.Contains(glob, "{") {
-			cli.Notef("warning: %q is taken for one method's name; to name several, repeat the flag", glob)
+	for _, glob := range slices.Concat(f.given.Flags.AllowTools, f.given.Flags.AllowMethods) {
+		if policy.CheckToolGlob(glob) != nil {
+			cli.Notef("warning: %q is taken for one tool or method; to name several, repeat the flag", glob)
 		}
 	}
 }
@@ -129,9 +129,10 @@ func (f *serveFlags) config(argv []string) (launch.Config, error) {
 	if err := f.given.Flags.Validate(); err != nil {
 		return launch.Config{}, cli.Usagef("%w", err)
 	}
-	for _, glob := range slices.Concat(f.given.Flags.AllowTools, f.given.Flags.AskTools) {
+	// A slip in an allowing flag only hides tools. Here it would let calls pass unasked.
+	for _, glob := range f.given.Flags.AskTools {
 		if err := policy.CheckToolGlob(glob); err != nil {
-			return launch.Config{}, cli.Usagef("%w; to name several tools, repeat the flag or write '{a,b}'", err)
+			return launch.Config{}, cli.Usagef("--ask-tool: %w; to name several tools, repeat the flag or write '{a,b}'", err)
 		}
 	}
 	if f.given.Grace < time.Millisecond {
