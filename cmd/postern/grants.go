@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"slices"
 	"strings"
 
@@ -42,8 +43,21 @@ func (f *grantFlags) check() error {
 			// The text is not repeated: what follows the sign is probably a secret.
 			return cli.Usagef("--pass-env takes only a variable's name; set its value in the environment")
 		}
+		if strings.ContainsAny(name, ", *$") || isValueOfAVariable(name) {
+			return cli.Usagef("--pass-env takes one variable's name, with no $ and no pattern; repeat the flag for more")
+		}
 	}
 	return nil
+}
+
+// isValueOfAVariable spots "--pass-env $TOKEN", which would put the token into
+// the log and the policy as the name of a grant.
+func isValueOfAVariable(word string) bool {
+	const shortestSecret = 12
+	if _, isName := os.LookupEnv(word); isName || len(word) < shortestSecret {
+		return false
+	}
+	return slices.ContainsFunc(os.Environ(), func(entry string) bool { return strings.HasSuffix(entry, "="+word) })
 }
 
 // anchored makes relative paths absolute. It leaves those that start at the
