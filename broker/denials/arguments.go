@@ -4,38 +4,73 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"postern/internal/userpath"
 )
 
-// CheckArguments tells the user of each argument that names a path which the
-// server will not find, since the server's own error would only say that it is
-// missing. dir is the working folder.
-func (t *Tracker) CheckArguments(args []string, dir string, visible func(path string) bool) {
+// CheckSettings tells the user of each argument or variable that names a path
+// which the server will not find, since the server would at best say that it is
+// missing. variables are NAME=VALUE, and dir is the working folder.
+func (t *Tracker) CheckSettings(args, variables []string, dir string, visible func(path string) bool) {
 	told := map[string]bool{}
-	for _, arg := range args {
-		path, grant, ok := ForArgument(arg, dir)
-		if !ok || told[path] || visible(path) {
-			continue
+	check := func(variable, word string) {
+		path, grant, ok := ForArgument(word, dir)
+		if !ok || told[path] {
+			return
 		}
-		told[path] = true
-		t.add(grant)
-		note := fmt.Sprintf("the argument %s is outside the grants, so the sandbox does not have it.\n%s", path, t.remedy([]Denial{grant}))
-		if grant.Flag == AllowRead {
-			note += "\nUse " + AllowWrite + " instead if it is to change files there."
+		// A variable may be secret, so only the grant is shown, which is a path that exists.
+		what := "the argument " + path
+		if variable != "" {
+			what = "the path in " + variable
 		}
-		t.note(note)
+		if !visible(path) {
+			told[path] = true
+			t.add(grant)
+			t.note(fmt.Sprintf("%s is outside the grants, so the sandbox does not have it.\n%s%s", what, t.remedy([]Denial{grant}), toChange(grant)))
+		}
+		if strings.HasPrefix(valueOf(word), "~/") {
+			told[path] = true
+			t.note(what + " is written with ~, which to the server is its private home; write the full path instead")
+		}
 	}
+	for _, arg := range args {
+		check("", arg)
+	}
+	for _, variable := range variables {
+		if name, value, _ := strings.Cut(variable, "="); !slices.Contains(machineVariables, name) {
+			check(name, value)
+		}
+	}
+}
+
+// machineVariables describe the machine, and not where a server's data is.
+var machineVariables = []string{"HOME", "PATH", "TMPDIR", "POSTERN_HOME", "PWD", "SHELL"}
+
+// toChange says what a server needs, in place of a read grant, to write there.
+func toChange(grant Denial) string {
+	if grant.Flag != AllowRead {
+		return ""
+	}
+	if info, err := os.Stat(grant.Value); err == nil && !info.IsDir() {
+		return "\nIf it is to change the file, use " + AllowWrite + " on its folder instead: most programs save by replacing a file."
+	}
+	return "\nUse " + AllowWrite + " instead if it is to change files there."
+}
+
+// valueOf returns an argument without the option that it is joined to.
+func valueOf(arg string) string {
+	if strings.HasPrefix(arg, "-") {
+		_, arg, _ = strings.Cut(arg, "=")
+	}
+	return arg
 }
 
 // ForArgument returns the path that an argument seems to name, and the grant for it.
 func ForArgument(arg, dir string) (path string, grant Denial, ok bool) {
-	if strings.HasPrefix(arg, "-") {
-		_, arg, _ = strings.Cut(arg, "=")
-	}
-	arg = strings.TrimPrefix(strings.TrimPrefix(arg, "file://"), "sqlite:///")
+	arg = strings.TrimPrefix(strings.TrimPrefix(valueOf(arg), "file://"), "sqlite:///")
 	// A plain word is more likely a subcommand than the folder of that name.
 	if !strings.ContainsAny(arg, "/.~") || !utf8.ValidString(arg) {
 		return "", Denial{}, false

@@ -101,9 +101,33 @@ func TestArgumentsThatNamePaths(t *testing.T) {
 	} {
 		var notes []string
 		tracker := Track("", "", func(note string) { notes = append(notes, note) })
-		tracker.CheckArguments([]string{arg, arg}, dir, func(path string) bool { return filepath.Base(path) == "granted" })
-		if told := slices.ContainsFunc(notes, func(note string) bool { return strings.Contains(note, "add "+want) }); told != (want != "") || len(notes) > 1 {
+		tracker.CheckSettings([]string{arg, arg}, nil, dir, func(path string) bool { return filepath.Base(path) == "granted" })
+		if told := slices.ContainsFunc(notes, func(note string) bool { return strings.Contains(note, "add "+want) }); told != (want != "") || len(notes) > 1+strings.Count(arg, "~") {
 			t.Errorf("%q: %q", arg, notes)
+		}
+	}
+}
+
+func TestVariablesThatNamePaths(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("HOME", dir)
+	for _, name := range []string{"graph.jsonl", "granted"} {
+		if err := os.WriteFile(filepath.Join(dir, name), nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	const outside = "the path in V is outside the grants, so the sandbox does not have it.\nTo allow it, add "
+	for variable, want := range map[string]string{
+		"V=" + dir + "/graph.jsonl": outside + AllowRead + " " + dir + "/graph.jsonl\n" +
+			"If it is to change the file, use --allow-write on its folder instead: most programs save by replacing a file.",
+		"V=sqlite:///" + dir + "/new.db?key=hunter2": outside + AllowWrite + " " + dir,
+		"V=~/granted": "the path in V is written with ~, which to the server is its private home; write the full path instead",
+		"V=./granted": "", "V=sk.a/b": "", "TMPDIR=" + dir: "",
+	} {
+		var got string
+		Track("", "", func(note string) { got += note }).CheckSettings(nil, []string{variable}, dir, func(path string) bool { return filepath.Base(path) == "granted" })
+		if got != want {
+			t.Errorf("%s: got %q, want %q", variable, got, want)
 		}
 	}
 }

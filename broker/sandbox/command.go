@@ -23,6 +23,7 @@ type Command struct {
 	Name string // the default server name
 
 	args    []string // the server's own
+	inline  []string // variables that the command line sets
 	from    string   // the working folder that it was given
 	dir     string   // the one that it runs in
 	mode    isolate.Mode
@@ -42,6 +43,7 @@ func Identify(argv []string, dir string, env []string, mode isolate.Mode) (*Comm
 		return nil, err
 	}
 	c := &Command{args: argv[1:], from: dir, dir: dir, env: env, mode: mode}
+	_, c.inline = packages.Unwrap(argv)
 	request, err := packages.Parse(argv, dir)
 	confined := sandboxed(mode)
 	switch {

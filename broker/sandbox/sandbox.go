@@ -114,7 +114,7 @@ func (c *Command) Start(ctx context.Context, config Config) (*Box, error) {
 	}
 	box.gate.Publish(box.Socket)
 	box.denials.Granted(box.Grants.Settle)
-	box.denials.CheckArguments(c.args, c.dir, box.Sees)
+	c.advise(box, config.Note)
 	return box, nil
 }
 

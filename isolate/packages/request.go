@@ -41,7 +41,7 @@ type Request struct {
 // Parse returns nil if argv starts no launcher. dir is the absolute working
 // folder. An error is a launcher that cannot run in a sandbox, with the remedy.
 func Parse(argv []string, dir string) (*Request, error) {
-	argv, env := unwrap(argv)
+	argv, env := Unwrap(argv)
 	r, err := parseLauncher(argv, dir)
 	if r == nil || err != nil {
 		return nil, err
@@ -55,8 +55,9 @@ func Parse(argv []string, dir string) (*Request, error) {
 	return r, err
 }
 
-// unwrap looks through "env NAME=VALUE…" and a "sh -c" line of plain words.
-func unwrap(argv []string) (command, env []string) {
+// Unwrap looks through "env NAME=VALUE…" and a "sh -c" line of plain words. It
+// returns the command within, and the variables that are set for it.
+func Unwrap(argv []string) (command, env []string) {
 	if name := programName(argv[0]); len(argv) == 3 && argv[1] == "-c" && (name == "sh" || name == "bash" || name == "zsh") &&
 		!strings.ContainsAny(argv[2], "$`;&|<>()*?[{~#\n") {
 		if words, err := shell.Fields("env "+strings.TrimPrefix(argv[2], "exec "), func(string) string { return "" }); err == nil {
