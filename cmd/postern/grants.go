@@ -43,7 +43,7 @@ func (f *grantFlags) check() error {
 			// The text is not repeated: what follows the sign is probably a secret.
 			return cli.Usagef("--pass-env takes only a variable's name; set its value in the environment")
 		}
-		if strings.ContainsAny(name, ", *$") || isValueOfAVariable(name) {
+		if _, isSet := os.LookupEnv(name); !isSet && (strings.ContainsAny(name, ",*$") || isValueOfAVariable(name)) {
 			return cli.Usagef("--pass-env takes one variable's name, with no $ and no pattern; repeat the flag for more")
 		}
 	}
@@ -54,10 +54,7 @@ func (f *grantFlags) check() error {
 // the log and the policy as the name of a grant.
 func isValueOfAVariable(word string) bool {
 	const shortestSecret = 12
-	if _, isName := os.LookupEnv(word); isName || len(word) < shortestSecret {
-		return false
-	}
-	return slices.ContainsFunc(os.Environ(), func(entry string) bool { return strings.HasSuffix(entry, "="+word) })
+	return len(word) >= shortestSecret && slices.ContainsFunc(os.Environ(), func(entry string) bool { return strings.HasSuffix(entry, "="+word) })
 }
 
 // anchored makes relative paths absolute. It leaves those that start at the
