@@ -24,7 +24,7 @@ import (
 type escape struct {
 	name    string
 	attempt func(w *world) string
-	open    []host // where it works, which Process.Missing reports
+	open    func(host) bool // where it works, which Process.Missing reports
 }
 
 func onFile(action, name string) func(*world) string {
@@ -131,8 +131,8 @@ func escapes() []escape {
 		{name: "unix-datagram", attempt: onSocket("dial", "unixgram", "$WORK/socket")},
 		{name: "unix-datagram-from-pair", attempt: onSocket("send-from-pair", "unixgram", "$WORK/socket")},
 		{name: "abstract-socket", attempt: onSocket("dial", "unix", "@$WORK")},
-		{name: "see-process", attempt: onProcess("see"), open: []host{landlock, landlockOld}},
-		{name: "signal-process", attempt: onProcess("signal"), open: []host{landlockOld}},
+		{name: "see-process", attempt: onProcess("see"), open: host.showsProcesses},
+		{name: "signal-process", attempt: onProcess("signal"), open: host.allowsSignals},
 		{name: "limit-process", attempt: onProcess("limit")},
 		{name: "environment", attempt: onCaller("environment")},
 		{name: "descriptor", attempt: onCaller("descriptor", "9")},
@@ -155,7 +155,7 @@ func TestEscapes(t *testing.T) {
 		t.Run(e.name, func(t *testing.T) {
 			t.Parallel()
 			on(t, sandboxes, func(w *world) {
-				if out := e.attempt(w); !isRefusal(out) && !slices.Contains(e.open, w.host) {
+				if out := e.attempt(w); !isRefusal(out) && (e.open == nil || !e.open(w.host)) {
 					w.Errorf("the probe printed %q", out)
 				}
 			})

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"postern/internal/testkit"
 	"postern/isolate"
@@ -277,7 +278,8 @@ func TestPlantedFilesAreNoticed(t *testing.T) {
 func TestLandlockTierNoticesChangedCodeFiles(t *testing.T) {
 	on(t, []host{landlock}, func(w *world) {
 		w.createProject()
-		w.prints("", "sh", "-c", "echo >>.git/hooks/pre-commit; echo >>app/tools/hooks/pre-commit; sleep 0.05; ln .envrc alias; echo >>alias")
+		time.Sleep(20 * time.Millisecond) // older kernels give one time to all changes within a tick
+		w.prints("", "sh", "-c", "echo >>.git/hooks/pre-commit; echo >>app/tools/hooks/pre-commit; ln .envrc alias; echo >>alias")
 		if got, want := w.noticed(isolate.NoticeCodeFile), []string{"work/.git/hooks/pre-commit", "work/app/tools/hooks/pre-commit", "work/.envrc"}; !slices.Equal(got, want) {
 			w.Errorf("noticed %q, want %q", got, want)
 		}

@@ -40,8 +40,9 @@ type guard struct {
 	watcher  watcher
 	queue    []folder
 	budget   int
-	started  int64           // in nanoseconds; 0 until the command runs
-	known    map[string]bool // code files from before the command could write; false once removed
+	started  int64            // in nanoseconds; 0 until the command runs
+	known    map[string]bool  // code files from before the command could write; false once removed
+	stamps   map[string]int64 // their change times, where no mount keeps them as they are
 	reported map[string]bool
 	notable  map[string]bool // last elements, in lower case, of all paths that need care
 	first    map[string]bool // folders that were queued ahead of their turn
@@ -62,7 +63,7 @@ type folder struct {
 
 // newGuard protects as much as it can search quickly. It returns nil if there is nothing to guard.
 func newGuard(p *plan, v *view, notify func(Notice)) (*guard, error) {
-	g := &guard{plan: p, view: v, notify: notify, known: map[string]bool{}, reported: map[string]bool{}, secrets: map[string][]string{}}
+	g := &guard{plan: p, view: v, notify: notify, known: map[string]bool{}, stamps: map[string]int64{}, reported: map[string]bool{}, secrets: map[string][]string{}}
 	if g.enqueueRoots(); len(g.queue) == 0 {
 		return nil, nil
 	}
@@ -96,9 +97,7 @@ func newGuard(p *plan, v *view, notify func(Notice)) (*guard, error) {
 	if err != nil {
 		return nil, err
 	}
-	var now unix.Timespec
-	err = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) // the clock of change times
-	if g.started = now.Nano(); len(g.queue) > 0 {
+	if g.started, err = fileTime(); len(g.queue) > 0 {
 		g.started-- // a change within this very tick counts too
 		g.warnWide(g.queue[0].path)
 	}
@@ -265,13 +264,11 @@ func (g *guard) guardCode(path string, fresh, willHide bool) error {
 		}
 	}
 	g.known[path] = true
+	if g.view == nil && g.started == 0 {
+		g.stamps[path] = changeTime(path)
+	}
 	if g.view == nil || willHide {
 		return nil
 	}
 	return g.view.protect(path)
-}
-
-func (g *guard) changedSinceStart(path string) bool {
-	var stat unix.Stat_t
-	return g.started != 0 && unix.Lstat(path, &stat) == nil && stat.Ctim.Nano() > g.started
 }

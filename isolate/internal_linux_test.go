@@ -19,6 +19,9 @@ import (
 	_ "postern/internal/testkit" // seeds rapid
 )
 
+// LandlockABI lets the other tests expect what this kernel can do.
+var LandlockABI = landlockABI
+
 // verdictOf runs a filter on a system call whose arguments are all zero.
 func verdictOf(t *testing.T, filter []bpf.Instruction) func(architecture, number uint32) uint32 {
 	vm, err := bpf.NewVM(filter)
@@ -125,4 +128,21 @@ func FuzzShebang(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestFileTimeLiesBetweenEarlierAndLaterChanges(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	change := func() int64 {
+		if err := os.WriteFile(path, []byte("x"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return changeTime(path)
+	}
+	for range 200 {
+		before := change()
+		now, err := fileTime()
+		if after := change(); err != nil || before > now || now > after {
+			t.Fatalf("%d, %d and %d are out of order: %v", before, now, after, err)
+		}
+	}
 }

@@ -113,7 +113,7 @@ func TestWeakerIsNeverSilent(t *testing.T) {
 		p := w.start("true")
 		said := strings.Join(p.Missing, "; ")
 		for phrase, want := range map[string]bool{
-			"command lines are visible": w.tier == isolate.Landlock, "signalled": w.host == landlockOld, "Landlock": w.host == fullBare,
+			"command lines are visible": w.showsProcesses(), "signalled": w.allowsSignals(), "Landlock": isolate.LandlockABI(w.assume) < 2 && w.tier == isolate.Full,
 		} {
 			if strings.Contains(said, phrase) != want {
 				w.Errorf("Missing is %q; %q should be there: %t", said, phrase, want)

@@ -37,6 +37,12 @@ var (
 	sandboxes = []host{full, fullOld, fullBare, landlock, landlockOld}
 )
 
+func (h host) showsProcesses() bool { return h.tier == isolate.Landlock }
+
+func (h host) allowsSignals() bool {
+	return h.tier == isolate.Landlock && isolate.LandlockABI(h.assume) < 6
+}
+
 // world is a user's machine in a temporary folder: a home with Postern's state
 // in it, and a working folder.
 type world struct {
@@ -55,6 +61,9 @@ func on(t *testing.T, hosts []host, test func(w *world)) {
 }
 
 func newWorld(t *testing.T, h host) *world {
+	if h.tier == isolate.Landlock && isolate.LandlockABI(h.assume) == 0 {
+		testkit.Missing(t, "this kernel has no Landlock")
+	}
 	w := &world{T: t, host: h, root: testkit.TempDir(t), notices: make(chan isolate.Notice, 1000)}
 	w.create("home/.postern/key", "home/.postern/receipts/log.jsonl", "home/notes.txt", "work/notes.txt")
 	w.env = []string{"HOME=" + w.path("home"), "PATH=/usr/local/bin:/usr/bin:/bin"}
