@@ -38,6 +38,8 @@ func startConfined(spec *Spec) (*Process, error) {
 	switch {
 	case spec.Mode == Required:
 		return nil, errors.New("--isolate=required, but " + why)
+	case abi == 0 && !kernelIsAtLeast(5, 12):
+		return nil, errors.New("no sandbox is possible: it needs Linux 5.12 or later. --isolate=off runs without a sandbox")
 	case abi == 0:
 		return nil, fmt.Errorf("no sandbox is possible: the kernel lacks Landlock, and %s. --isolate=off runs without a sandbox", why)
 	case spec.Network != nil && !spec.OpenNetwork && !spec.Network.Needs().Optional:
