@@ -134,12 +134,18 @@ func (d date) in(order string) (Day, bool) {
 }
 
 // dateOrder finds the one order in which all of a statement's dates make sense.
-func dateOrder(rows []row, today Day) (string, error) {
+func dateOrder(rows []row, idle []idleRow, today Day) (string, error) {
 	orders := DateOrders()
 	for _, r := range rows {
 		orders = slices.DeleteFunc(orders, func(order string) bool { _, ok := r.date.in(order); return !ok })
 		if len(orders) == 0 {
 			return "", fmt.Errorf("line %d: %q does not fit the order of day and month in the lines before it", r.line, r.dateText)
+		}
+	}
+	for _, r := range idle {
+		misfits := func(order string) bool { _, ok := r.date.in(order); return !ok }
+		if fitting := slices.DeleteFunc(slices.Clone(orders), misfits); len(fitting) > 0 {
+			orders = fitting
 		}
 	}
 	// 15/01/27 could be in 2015, but is not while 2027 is far nearer.

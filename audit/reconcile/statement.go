@@ -50,17 +50,20 @@ func ParseStatement(text []byte, format Format, payments []Payment) (*Statement,
 	if err := checkText(text); err != nil {
 		return nil, err
 	}
-	rows, skipped, err := readRows(text, format.Columns)
+	rows, idle, err := readRows(text, format.Columns)
 	if err != nil {
 		return nil, err
 	}
 	if format.DateOrder == "" {
-		if format.DateOrder, err = dateOrder(rows, format.Today); err != nil {
+		if format.DateOrder, err = dateOrder(rows, idle, format.Today); err != nil {
 			return nil, err
 		}
 	}
 	mark := cmp.Or(format.Decimal, commonMark(rows))
-	s := &Statement{Entries: make([]Entry, len(rows)), Skipped: skipped}
+	s := &Statement{Entries: make([]Entry, len(rows))}
+	for _, r := range idle {
+		s.Skipped = append(s.Skipped, r.line)
+	}
 	for i, r := range rows {
 		e := Entry{Line: r.line, Currency: r.currency, Payee: r.payee, description: r.description}
 		if e.Currency == "" || e.Currency == anyDollar {

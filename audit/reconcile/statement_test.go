@@ -30,16 +30,19 @@ func parse(text string, format Format) string {
 func TestBanksSpellOneStatementManyWays(t *testing.T) {
 	const want = "2027-01-02 1234.50 Acme, Inc; 2027-01-15 9.99 Café; 2027-01-20 -9.99 Café refund"
 	for name, text := range map[string]string{
-		"plain":            "date,amount,payee\n2027-01-02,1234.50,\"Acme, Inc\"\n2027-01-15,9.99,Café\n2027-01-20,-9.99,Café refund\n",
-		"negative, a type": "Transaction Date,Post Date,Description,Type,Amount\r\n01/02/2027,01/04/2027,\"Acme, Inc\",Sale,-1234.50\r\n01/15/2027,01/16/2027,Café,Sale,-9.99\r\n01/20/2027,01/21/2027,Café refund,Return,9.99\r\n",
-		"German":           "Umsätze;Karte 1234\nDatum;Betrag\n31.01.2027;1.234,50\n\nBuchungstag;Empfänger;Betrag (EUR);\n02.01.27;Acme, Inc;-1.234,50;\n;;;\n15.01.27;Café;-9,99 €;\n20.01.27;Café refund;+9,99;\nSaldo;;-1.234,50\n",
-		"two columns":      "sep=\t\nDate\tDetails\tMoney out\tMoney in\tBalance\n2 Jan 2027\tAcme, Inc\t£1,234.50\t\t5\n15-JAN-27\tCafé\t9.99\t0.00\t5\n20 janv. 2027\tCafé refund\t-\t9.99\t5\n",
-		"negative debits":  "Date|Name|Debit|Credit\rJan 2, 2027|Acme, Inc|-1 234,50|\r20270115|Café|-9,99|\rWed, January 20th 2027|Café refund|9,99|\r",
-		"an indicator":     "Datum;Naam / Omschrijving;Af Bij;Bedrag (EUR)\n2027/1/2 9:30;Acme, Inc;Af;1,2345E+03\n2027-01-15T23:59:00-08:00;Café;Af;9,99E+00\n46407;Café refund;Bij;999e-2\n",
-		"brackets":         "# export\n DATE , MERCHANT , AMOUNT \n02/01/2027, \"Acme, Inc\", $１'234.50\nDATE,MERCHANT,AMOUNT\n15/01/2027,Café,=\"9.99\"\n20/01/2027,Café refund,($9.99)\n3 rows\n",
-		"a status":         "Started Date,Description,Amount,State\n2027-01-01,Opening balance,5,\n2027-01-02,\"Acme, Inc\",-1234.50,COMPLETED\n2027-01-03,Shop,-5,DECLINED\n2027-01-03,Shop,-6,REVERTED\n2027-01-15,Café,-9.99,PENDING\n2027-01-20,Café refund,9.99,COMPLETED\n",
-		"an unknown payee": "Date;Ref;Gegenseite;Débit euros;Deposit Amt.\n2027-01-02;1;Acme, Inc;1234,50;\n2027-01-15;2;Café;9,99;\n2027-01-20;3;Café refund;;9,99\n",
-		"a suffix":         "Date;Payee;Amount\n2/1/27;Acme, Inc;1,234.50\n15/1/27;Café;9.99 DR\n20/1/27;Café refund;9.99CR\n21/1/27;Opening balance;\n",
+		"plain":                "date,amount,payee\n2027-01-02,1234.50,\"Acme, Inc\"\n2027-01-15,9.99,Café\n2027-01-20,-9.99,Café refund\n",
+		"negative, a type":     "Transaction Date,Post Date,Description,Type,Amount\r\n01/02/2027,01/04/2027,\"Acme, Inc\",Sale,-1234.50\r\n01/15/2027,01/16/2027,Café,Sale,-9.99\r\n01/20/2027,01/21/2027,Café refund,Return,9.99\r\n",
+		"German":               "Umsätze;Karte 1234\nDatum;Betrag\n31.01.2027;1.234,50\n\nBuchungstag;Empfänger;Betrag (EUR);\n02.01.27;Acme, Inc;-1.234,50;\n;;;\n15.01.27;Café;-9,99 €;\n20.01.27;Café refund;+9,99;\nSaldo;;-1.234,50\n",
+		"two columns":          "sep=\t\nDate\tDetails\tMoney out\tMoney in\tBalance\n2 Jan 2027\tAcme, Inc\t£1,234.50\t\t5\n15-JAN-27\tCafé\t9.99\t0.00\t5\n20 janv. 2027\tCafé refund\t-\t9.99\t5\n",
+		"negative debits":      "Date|Name|Debit|Credit\rJan 2, 2027|Acme, Inc|-1 234,50|\r20270115|Café|-9,99|\rWed, January 20th 2027|Café refund|9,99|\r",
+		"an indicator":         "Datum;Naam / Omschrijving;Af Bij;Bedrag (EUR)\n2027/1/2 9:30;Acme, Inc;Af;1,2345E+03\n2027-01-15T23:59:00-08:00;Café;Af;9,99E+00\n46407;Café refund;Bij;999e-2\n",
+		"brackets":             "# export\n DATE , MERCHANT , AMOUNT \n02/01/2027, \"Acme, Inc\", $１'234.50\nDATE,MERCHANT,AMOUNT\n15/01/2027,Café,=\"9.99\"\n20/01/2027,Café refund,($9.99)\n3 rows\n",
+		"a status":             "Started Date,Description,Amount,State\n2027-01-01,Opening balance,5,\n2027-01-02,\"Acme, Inc\",-1234.50,COMPLETED\n2027-01-03,Shop,-5,DECLINED\n2027-01-03,Shop,-6,REVERTED\n2027-01-15,Café,-9.99,PENDING\n2027-01-20,Café refund,9.99,COMPLETED\n",
+		"an unknown payee":     "Date;Ref;Gegenseite;Débit euros;Deposit Amt.\n2027-01-02;1;Acme, Inc;1234,50;\n2027-01-15;2;Café;9,99;\n2027-01-20;3;Café refund;;9,99\n",
+		"in and out":           "Date,Direction,Name,Amount\n2027-01-02,OUT,\"Acme, Inc\",1234.50\n2027-01-15,OUT,Café,9.99\n2027-01-20,IN,Café refund,9.99\n",
+		"a wallet":             "Date,Name,Status,Gross,Balance Impact\n2027-01-02,\"Acme, Inc\",Pending,-1234.50,Memo\n2027-01-02,\"Acme, Inc\",Completed,-1234.50,Debit\n2027-01-15,Café,Completed,-9.99,Debit\n2027-01-20,Café refund,Completed,9.99,Credit\n",
+		"a name and a purpose": "Buchungstag;Name Zahlungsbeteiligter;Verwendungszweck;Betrag\n01.01.2027;Previous Balance;;-5,00\n02.01.2027;Acme, Inc;1;-1234,50\n15.01.2027;Café;2;-9,99\n20.01.2027;Café refund;3;9,99\n",
+		"a suffix":             "Date;Payee;Amount\n2/1/27;Acme, Inc;1,234.50\n15/1/27;Café;9.99 DR\n20/1/27;Café refund;9.99CR\n21/1/27;Opening balance;\n",
 	} {
 		if got := parse(text, Format{}); got != want {
 			t.Errorf("%s: %s", name, got)
@@ -67,6 +70,48 @@ func TestAmbiguityNamesTheFlagThatSettlesIt(t *testing.T) {
 		}
 		if got := parse(c.text, c.format); got != c.want {
 			t.Errorf("%q with %s: %s", c.text, c.flag, got)
+		}
+	}
+}
+
+func TestARowWithoutMoneySettlesTheDateOrder(t *testing.T) {
+	for _, idle := range []string{"01/31/2027,Ending balance,5,", "01/14/2027,Shop,5,Declined", "01/14/2027,Card check,0.00,"} {
+		if got := parse("date,payee,amount,status\n01/04/2027,Acme,5,\n"+idle+"\n3 rows", Format{}); got != "2027-01-04 5.00 Acme" {
+			t.Errorf("%s: %s", idle, got)
+		}
+	}
+}
+
+func TestTheCurrencyIsThatOfTheAmount(t *testing.T) {
+	const abroad = "Date;Amount (USD);Original amount;Currency\n2027-01-04;21.80;19.99;EUR"
+	for _, c := range []struct {
+		text  string
+		named Columns
+		want  string
+	}{
+		{"Datum;Belopp;Valuta\n2027-01-04;-19,99;SEK", Columns{}, "19.99 SEK"},
+		{"Datum;Betrag;Valuta\n04.01.2027;-19,99;05.01.2027", Columns{}, "19.99 "},
+		{"Date;Amount ($);Currency\n2027-01-04;19.99;CAD", Columns{}, "19.99 CAD"},
+		{abroad, Columns{}, "21.80 USD"},
+		{abroad, Columns{Amount: "Original amount", Currency: "Currency"}, "19.99 EUR"},
+	} {
+		e := logtest.Must(ParseStatement([]byte(c.text), Format{Columns: c.named}, nil)).Entries[0]
+		if got := e.Amount.String() + " " + e.Currency; got != c.want {
+			t.Errorf("%q: got %q, want %q", c.text, got, c.want)
+		}
+	}
+}
+
+func TestASecondTableIsNotReadUnderTheFirstHeadings(t *testing.T) {
+	const first = "Date,Payee,Debit,Credit\n2027-01-02,A,5,\nCard 2\n"
+	for second, want := range map[string]string{
+		"Date,Payee,Credit,Debit\n2027-01-03,B,,6":             "line 5: it belongs to a second table",
+		"Date,Payee,Debit (EUR),Credit\n2027-01-03,B,6,":       "line 5: it belongs to a second table",
+		"Posted,Name,Out,In\n2027-01-03,B,6,":                  "2027-01-02 5.00 A; 2027-01-03 6.00 B",
+		"Date,Total\nDate,Payee,Debit,Credit\n2027-01-03,B,6,": "2027-01-02 5.00 A; 2027-01-03 6.00 B",
+	} {
+		if got := parse(first+second, Format{}); !strings.HasPrefix(got, want) {
+			t.Errorf("%q: %s", second, got)
 		}
 	}
 }

@@ -36,6 +36,12 @@ type row struct {
 	payee, description   string
 }
 
+// idleRow is a line that moves no money. Its date still shows the order of day and month.
+type idleRow struct {
+	line int
+	date date // zero if it has none
+}
+
 // table reads the rows of a CSV text.
 type table struct {
 	*csv.Reader
@@ -79,8 +85,8 @@ func (t *table) next() ([]string, error) {
 func blank(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == '\x1a' }
 
 // readRows finds the separator and the headings, and returns the rows below
-// them and the numbers of the lines there that move no money.
-func readRows(text []byte, named Columns) (rows []row, skipped []int, err error) {
+// them.
+func readRows(text []byte, named Columns) (rows []row, idle []idleRow, err error) {
 	if bytes.IndexByte(text, '\r') >= 0 {
 		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	}
@@ -90,6 +96,7 @@ func readRows(text []byte, named Columns) (rows []row, skipped []int, err error)
 			"with --date-column and --amount-column (or --debit-column and --credit-column), and --payee-column")
 	}
 	var headings []string
+	latest := l // of the last headings, in a file with a table for each card or account
 	filled := countFilled(text)
 	if filled > maxRows {
 		return nil, nil, fmt.Errorf("it has more than %d rows; export a shorter period", maxRows)
@@ -99,14 +106,16 @@ func readRows(text []byte, named Columns) (rows []row, skipped []int, err error)
 		cells, err := t.next()
 		switch {
 		case errors.Is(err, io.EOF):
-			return rows, skipped, nil
+			return rows, idle, nil
 		case err != nil:
 			return nil, nil, err
-		case t.line < start || slices.Equal(cells, headings):
+		case t.line < start:
 			continue
-		case t.line == start && !l.isData(cells):
-			headings = cells
+		case slices.Equal(cells, headings), t.line == start && !l.isData(cells):
+			headings, latest = cells, l
 			continue
+		case !latest.readsLike(&l) && latest.isData(cells):
+			return nil, nil, fmt.Errorf("line %d: it belongs to a second table with other columns; save each table as a file of its own", t.line)
 		}
 		r, moves, err := l.read(cells, separator)
 		if err != nil {
@@ -114,8 +123,11 @@ func readRows(text []byte, named Columns) (rows []row, skipped []int, err error)
 		}
 		if r.line = t.line; moves {
 			rows = append(rows, r)
-		} else {
-			skipped = append(skipped, t.line)
+			continue
+		}
+		idle = append(idle, idleRow{t.line, r.date})
+		if next, isHeadings := findLayout(cells, named); isHeadings && !l.isData(cells) {
+			latest = next
 		}
 	}
 }
@@ -176,7 +188,7 @@ func (l *layout) read(cells []string, separator rune) (r row, moves bool, err er
 	r.date, err = parseDate(r.dateText)
 	switch {
 	case err != nil && (!l.hasFigure(cells) || l.isSum(cells) || strings.HasPrefix(cells[0], "#")):
-		return r, false, nil
+		return row{}, false, nil
 	case err != nil:
 		return r, false, fmt.Errorf("%q %w; correct it, or name another column with --date-column", r.dateText, errNoDate)
 	case len(cells) <= max(l.amount, l.debit) || strings.Join(cells[min(l.width, len(cells)):], "") != "":
@@ -204,18 +216,21 @@ func (l *layout) read(cells []string, separator rune) (r row, moves bool, err er
 	if r.way == unstated {
 		r.way = cmp.Or(r.figure.direction, directionOf(cellAt(cells, l.way)))
 	}
-	r.currency = cmp.Or(currencyIn(cellAt(cells, l.currency)), l.headedCurrency, r.figure.currency)
+	r.currency = cmp.Or(currencyIn(cellAt(cells, l.currency)), currencyOf(cellAt(cells, l.valuta)), l.headedCurrency, r.figure.currency)
 	for _, cell := range l.payeeCells(cells) {
 		r.payee = cmp.Or(r.payee, norm.NFC.String(cell))
 		r.description += cell + " "
 	}
-	return r, moves && !among(voidStatuses, squash(cellAt(cells, l.status))) && !among(balances, squash(r.payee)), nil
+	void := slices.ContainsFunc(l.status, func(column int) bool { return among(voidStatuses, squash(cellAt(cells, column))) })
+	return r, moves && !void && !among(balances, squash(r.payee)), nil
 }
 
 const (
-	voidStatuses = "declined denied rejected failed reverted cancelled canceled void voided expired abgelehnt storniert"
+	// PayPal lists a payment's authorization beside it, with the balance impact "Memo".
+	voidStatuses = "declined denied rejected failed reverted cancelled canceled void voided expired abgelehnt storniert memo"
 	// A dated balance needs its whole name: there are shops called Total and New Balance.
-	balances = "openingbalance closingbalance beginningbalance endingbalance balancebroughtforward balancecarriedforward anfangssaldo endsaldo"
+	balances = "openingbalance closingbalance beginningbalance startingbalance endingbalance previousbalance statementbalance " +
+		"balanceforward balancebroughtforward balancecarriedforward anfangssaldo endsaldo"
 )
 
 // payeeCells returns the cells that may name the payee. If no heading says
@@ -227,7 +242,7 @@ func (l *layout) payeeCells(cells []string) (found []string) {
 	if found != nil {
 		return found
 	}
-	taken := []int{l.date, l.amount, l.debit, l.credit, l.currency, l.way, l.status}
+	taken := append([]int{l.date, l.amount, l.debit, l.credit, l.currency, l.valuta, l.way}, l.status...)
 	for column, cell := range cells {
 		if !slices.Contains(taken, column) && strings.ContainsFunc(cell, unicode.IsLetter) {
 			found = append(found, cell)

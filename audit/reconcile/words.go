@@ -50,9 +50,9 @@ func mentions(text, list string) bool {
 // directionOf reads a cell or a suffix that says which way money moved.
 func directionOf(text string) direction {
 	switch word := squash(text); {
-	case among("dr d db dbit debit sale purchase charge withdrawal s soll belastung lastschrift af debito cargo", word):
+	case among("dr d db dbit debit sale purchase charge withdrawal out outgoing s soll belastung lastschrift af debito cargo", word):
 		return debit
-	case among("cr c crdt credit refund return reversal deposit h haben gutschrift erstattung bij credito abono", word):
+	case among("cr c crdt credit refund return reversal deposit in incoming h haben gutschrift erstattung bij credito abono", word):
 		return credit
 	}
 	return unstated
