@@ -55,7 +55,8 @@ func inspect(server, tool string, input []byte, where shell.Context) ([]shell.Fi
 		return shell.CheckFiles(shell.ReadTree, slices.Concat(args.list("include"), args.list("paths")), where), nil
 	case "webfetch", "web_fetch":
 		return shell.CheckURLs(urlsIn(slices.Concat(args.list("url"), args.list("prompt"))), where), nil
-	case "glob", "ls", "list_directory", "websearch", "google_web_search", "agent", "task", "todowrite", "write_todos", "exitplanmode":
+	case "glob", "ls", "list_directory", "websearch", "google_web_search", "agent", "task",
+		"todowrite", "write_todos", "taskcreate", "taskupdate", "update_plan", "exitplanmode", "askuserquestion", "ask_user", "request_user_input":
 		return nil, nil
 	}
 	return inspectOther(tool, args, input, where)
@@ -87,69 +88,6 @@ func inspectFile(how shell.Access, tool string, args arguments, where shell.Cont
 		paths = append(paths, args.list(name)...)
 	}
 	return shell.CheckFiles(how, paths, where), needs(len(paths) > 0, tool, "path")
-}
-
-// inspectOther judges an MCP tool, or a built-in one of a later version, by
-// what the names of the tool and of its arguments suggest.
-func inspectOther(tool string, args arguments, input []byte, where shell.Context) ([]shell.Finding, error) {
-	const mostCommands = 100
-	tool = strings.ToLower(tool)
-	var findings []shell.Finding
-	var paths, urls, commands []string
-	runs := holds(tool, "exec", "run", "shell", "bash", "command", "terminal", "process")
-	judged := map[string]bool{}
-	if _, ok := args.command(); ok && (runs || args["cmd"] != nil) {
-		findings, _ = inspectCommand(tool, args, where)
-		for _, key := range []string{"command", "cmd"} {
-			for _, text := range args.list(key) {
-				judged[key+" "+text] = true
-			}
-		}
-	}
-	for key, text := range stringsByKey(input) {
-		switch key = strings.ToLower(key); {
-		case judged[key+" "+text]:
-		case key == "cmd" || runs && (key == "command" || key == "commands"):
-			commands = append(commands, text)
-		case strings.HasSuffix(key, "path") && !strings.Contains(text, "://"):
-			paths = append(paths, text)
-		case key == "sql" || holds(key, "query", "statement") && holds(tool, "sql", "query", "execute"):
-			commands = append(commands, "psql <<< "+policy.ShellWord(text))
-		case strings.ContainsRune(text, '\n') || text == "" || holds(key, "content", "text", "string", "message", "body", "title", "description", "query", "prompt", "pattern"):
-		case strings.Contains(text, "://") && !strings.HasPrefix(text, "file:"):
-			urls = append(urls, text)
-		case holds(key, "path", "file", "dir", "folder", "source", "dest", "target", "uri", "url") || strings.IndexByte("/~", text[0]) >= 0:
-			paths = append(paths, text)
-		}
-	}
-	if len(commands) > mostCommands {
-		return nil, fmt.Errorf("the input holds more than %d commands", mostCommands)
-	}
-	for _, command := range commands {
-		findings = append(findings, shell.Check(command, where)...)
-	}
-	var uses []shell.Access
-	switch {
-	case holds(tool, "delete", "remove", "move", "rename"):
-		uses = []shell.Access{shell.Read, shell.Delete}
-	case holds(tool, "write", "edit", "create", "save", "append", "patch", "replace", "insert", "update"):
-		uses = []shell.Access{shell.Edit}
-	case holds(tool, "list", "tree", "info", "stat"):
-	case holds(tool, "grep", "search", "zip", "archive"):
-		uses = []shell.Access{shell.ReadTree}
-	case holds(tool, "read", "get", "view", "open", "fetch"):
-		uses = []shell.Access{shell.Read}
-	default:
-		uses = []shell.Access{shell.Mention}
-	}
-	for _, how := range uses {
-		findings = append(findings, shell.CheckFiles(how, paths, where)...)
-	}
-	return append(findings, shell.CheckURLs(urls, where)...), nil
-}
-
-func holds(text string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
 // stringsByKey yields each string value of a JSON text with the last key before it.

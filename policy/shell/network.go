@@ -69,9 +69,8 @@ func (c *checker) piped() value {
 
 // fetch judges a request for url, and returns the answer.
 func (c *checker) fetch(url value) value {
-	if strings.HasPrefix(strings.ToLower(url.text), "file:") {
-		file := strings.TrimPrefix(url.text[len("file:"):], "//localhost")
-		return c.read(value{text: percentDecode(file)})
+	if file, ok := fileInURL(url.text); ok {
+		return c.read(value{text: file})
 	}
 	host := Host(url.text)
 	if isMetadataHost(host) {
@@ -82,6 +81,19 @@ func (c *checker) fetch(url value) value {
 	}
 	c.send(url, host)
 	return opaque(downloaded)
+}
+
+// fileInURL returns the path that a file: URL names.
+func fileInURL(url string) (path string, ok bool) {
+	const scheme = "file:"
+	if len(url) < len(scheme) || !strings.EqualFold(url[:len(scheme)], scheme) {
+		return "", false
+	}
+	path, onLocalhost := strings.CutPrefix(url[len(scheme):], "//localhost")
+	if !onLocalhost {
+		path = strings.TrimPrefix(path, "//")
+	}
+	return percentDecode(path), true
 }
 
 func percentDecode(text string) string {

@@ -65,7 +65,10 @@ func slashed(name string) string {
 
 // toolPath expands the spellings that an agent's file tools may accept.
 func (c *checker) toolPath(name string) string {
-	name = strings.TrimPrefix(strings.TrimSpace(name), "file://")
+	name = strings.TrimSpace(name)
+	if file, ok := fileInURL(name); ok {
+		name = file
+	}
 	for _, variable := range []string{"HOME", "POSTERN_HOME"} {
 		folder, _ := c.variable(variable)
 		name = strings.ReplaceAll(strings.ReplaceAll(name, "${"+variable+"}", folder[0].text), "$"+variable, folder[0].text)
