@@ -79,7 +79,7 @@ func (a *Agent) install(path, command string, home state.Dir) (*Change, error) {
 		return nil, err
 	}
 	text, present := change.file.Text, a.commands(root)
-	if len(present) != len(a.events) || slices.ContainsFunc(present, func(old string) bool { return old != command }) {
+	if len(present) != len(a.events) || !a.covers(root, command) {
 		if text, _, err = a.without(change, root); err == nil {
 			text, err = a.add(text, command)
 		}
@@ -190,11 +190,29 @@ func (a *Agent) isOurs(handler *jsonedit.Node) bool {
 	return ok && (flags == "" || strings.HasPrefix(flags, " --")) && strings.Contains(strings.ToLower(filepath.Base(program)), "postern")
 }
 
+// covers reports whether command runs for every event and tool that the hook is for.
+func (a *Agent) covers(root *jsonedit.Node, command string) bool {
+	runsIt := func(handler *jsonedit.Node) bool { return handler.Get("command").String() == command }
+	for _, s := range a.events {
+		if !slices.ContainsFunc(root.Get("hooks", s.event).Elements(), func(entry *jsonedit.Node) bool {
+			return entry.Get("matcher").String() == s.matcher && slices.ContainsFunc(handlersIn(entry), runsIt)
+		}) {
+			return false
+		}
+	}
+	return true
+}
+
+// handlersIn takes an entry of either shape: a handler, or a matcher with handlers.
+func handlersIn(entry *jsonedit.Node) []*jsonedit.Node {
+	return append([]*jsonedit.Node{entry}, entry.Get("hooks").Elements()...)
+}
+
 // commands returns the command of each of Postern's handlers.
 func (a *Agent) commands(root *jsonedit.Node) (commands []string) {
 	for _, event := range root.Get("hooks").Members() {
 		for _, entry := range event.Elements() {
-			for _, handler := range append([]*jsonedit.Node{entry}, entry.Get("hooks").Elements()...) {
+			for _, handler := range handlersIn(entry) {
 				if a.isOurs(handler) {
 					commands = append(commands, handler.Get("command").String())
 				}

@@ -65,6 +65,21 @@ func TestUninstallKeepsLaterChanges(t *testing.T) {
 	sameJSON(t, text, []byte(`{"hooks": {"PreToolUse": [`+theirHook+`]}}`))
 }
 
+func TestInstallRestoresAHookThatWasNarrowed(t *testing.T) {
+	m := newMachine(t)
+	home, path := state.Dir(m.home+"/.postern"), m.home+"/settings.json"
+	whole, err := claude.add(nil, "postern hook claude")
+	must(t, err)
+	for old, edited := range map[string]string{`"*"`: `"Bash"`, "PreToolUse": "Stop"} {
+		must(t, os.WriteFile(path, []byte(strings.Replace(string(whole), old, edited, 1)), 0o600))
+		change, err := claude.install(path, "postern hook claude", home)
+		save(t, change, err)
+		text, err := os.ReadFile(path)
+		must(t, err)
+		sameJSON(t, text, whole)
+	}
+}
+
 func TestInstallLeavesBadSettingsAlone(t *testing.T) {
 	m := newMachine(t)
 	for _, text := range []string{"{", "[]", `{"hooks": []}`, `{"hooks": {"PreToolUse": {}}}`} {

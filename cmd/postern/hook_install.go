@@ -41,6 +41,10 @@ func settingsCommand(verb, short, nothingToDo string, plan func(*hook.Agent, str
 		if err != nil {
 			return cli.Usagef("%w", err)
 		}
+		// An unset shell variable must not come to mean the user's own settings.
+		if *settings == "" && cmd.Flags().Changed("settings") {
+			return cli.Usagef("the name of the settings file is empty")
+		}
 		path, err := settingsPath(agent, *project, *settings)
 		if err != nil {
 			return err
