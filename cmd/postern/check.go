@@ -16,6 +16,8 @@ import (
 	"postern/policy/shell"
 )
 
+const quotingAdvice = "give one command, in quotes: postern check 'git push --force'"
+
 func newCheck() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "check 'SHELL COMMAND'",
@@ -26,12 +28,13 @@ func newCheck() *cobra.Command {
 	}
 	asJSON := cli.JSONFlag(cmd)
 	listRules := cmd.Flags().Bool("rules", false, "list the built-in rules")
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return cli.Usagef("%w; %s", err, quotingAdvice) })
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *listRules && len(args) == 0 {
 			return printShellRules(cmd.OutOrStdout(), *asJSON)
 		}
 		if len(args) != 1 || *listRules {
-			return cli.Usagef("give one command, in quotes: postern check 'git push --force'")
+			return cli.Usagef(quotingAdvice)
 		}
 		home, err := state.Locate()
 		if err != nil {

@@ -94,6 +94,17 @@ func (f *trustFlags) keys() ([]audit.PublicKey, error) {
 	return ring.PublicKeys(), err
 }
 
+// keyFiles returns the files of the user's signing keys, which nothing could bring back.
+func (f *trustFlags) keyFiles() []string {
+	path, _ := f.key.path() // Without a state folder there is no key to lose.
+	retired, _ := os.ReadDir(audit.RetiredKeys(path))
+	files := []string{path}
+	for _, entry := range retired {
+		files = append(files, filepath.Join(audit.RetiredKeys(path), entry.Name()))
+	}
+	return files
+}
+
 func parsePublicKeys(flag string, texts []string) ([]audit.PublicKey, error) {
 	var keys []audit.PublicKey
 	for _, text := range texts {

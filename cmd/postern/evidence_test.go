@@ -63,6 +63,8 @@ func TestEvidenceOfRealSessions(t *testing.T) {
 	n.sees(0, `nothing matches`, "log", "show", "--tool", "echo", "--until", "1h")
 	n.sees(0, `<!doctype html>.*VERIFIED.*absent`, "log", "report", "--out", "-")
 	n.sees(64, `would overwrite`, "log", "report", "--out", first)
+	n.sees(64, `would overwrite`, "log", "report", "--out", ".postern/key")
+	n.sees(64, `would overwrite`, "log", "report", "--out", ".postern/key.retired/"+oldKey)
 
 	// Someone who has only the log, the public key and a proof.
 	text, _ := os.ReadFile(first)
@@ -73,6 +75,8 @@ func TestEvidenceOfRealSessions(t *testing.T) {
 	stranger.sees(0, `\n! .*echo.*UNVERIFIED`, "log", "show", log)
 
 	n.sees(0, `wrote \d+ statements`, "scitt", "export", "--file", first, "--out", "out", "--issuer", "https://example.com", "--alg", "-8")
+	n.sees(0, `wrote \d+ statements`, "scitt", "export", first, "--out", "again", "--issuer", "https://example.com")
+	stranger.sees(1, `"status": "FAILED".*no key`, "scitt", "verify", "out", "--json")
 	n.sees(0, `"algorithm": -8`, "scitt", "verify", "--pubkey", newKey, "out", "--json")
 	n.sees(1, `^FAILED`, "scitt", "verify", "--pubkey", oldKey, "out")
 
@@ -140,6 +144,7 @@ func TestReconcileARealSession(t *testing.T) {
 	n.sees(1, `matched.*1234.50 EUR.*ghost.*0.99.*unpaid.*7.00 EUR`, "reconcile", "--statement", statement)
 	n.sees(1, `unpaid,[-\d]+,7.00,EUR,'=Globex`, "reconcile", "--statement", statement, "--out", "-")
 	n.sees(64, `would overwrite`, "reconcile", "--statement", statement, "--out", statement)
+	n.sees(64, `would overwrite`, "reconcile", "--statement", statement, "--out", ".postern/key")
 }
 
 func TestParseMoment(t *testing.T) {

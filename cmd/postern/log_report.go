@@ -46,7 +46,7 @@ covers all the logs. --json prints the figures, and writes a page only with --ou
 			return err
 		}
 		if !*asJSON || cmd.Flags().Changed("out") && *out != "-" {
-			if err := writeOutput(*out, page, verification.Files()); err != nil {
+			if err := writeOutput(*out, page, append(verification.Files(), flags.trust.keyFiles()...)); err != nil {
 				return err
 			}
 		}

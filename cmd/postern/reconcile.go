@@ -83,7 +83,7 @@ The exit status is 0 if there is no ghost, and 1 otherwise.`,
 		rules.Window = int(*window)
 		result := reconciled{Lines: reconcile.Match(read.Entries, payments, rules), Skipped: read.Skipped}
 		result.Totals = reconcile.Totals(result.Lines)
-		err = result.write(cmd.OutOrStdout(), *out, *asJSON, append(files, statement.file))
+		err = result.write(cmd.OutOrStdout(), *out, *asJSON, slices.Concat(files, trust.keyFiles(), []string{statement.file}))
 		return cmp.Or(err, cli.Exit(min(result.Totals[reconcile.Ghost].Count, 1)))
 	}
 	return cmd

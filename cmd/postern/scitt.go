@@ -36,7 +36,7 @@ func newScittExport() *cobra.Command {
 		Use:     "export --file LOG --out DIR --issuer URL",
 		Short:   "Write each record of a verified log as a COSE_Sign1 statement",
 		Example: "  postern scitt export --file SESSION.jsonl --out statements --issuer https://example.com",
-		Args:    cobra.NoArgs,
+		Args:    cobra.MaximumNArgs(1),
 	}
 	exporter := scitt.Exporter{Algorithm: scitt.Ed25519}
 	logs, trust := new(logFlags), addTrustFlags(cmd)
@@ -55,15 +55,15 @@ func newScittExport() *cobra.Command {
 		return nil
 	})
 	asJSON := cli.JSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if len(logs.given) == 0 || exporter.Dir == "" || exporter.Issuer == "" {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(logs.given)+len(args) == 0 || exporter.Dir == "" || exporter.Issuer == "" {
 			return cli.Usagef("--file, --out and --issuer are all needed")
 		}
 		const longestIssuer = 8192
 		if issuer, err := url.Parse(exporter.Issuer); err != nil || !issuer.IsAbs() || len(exporter.Issuer) > longestIssuer || !utf8.ValidString(exporter.Issuer) {
 			return cli.Usagef("--issuer must be a URL, such as https://example.com")
 		}
-		path, _, err := logs.path(nil)
+		path, _, err := logs.path(args)
 		if err != nil {
 			return err
 		}
@@ -112,7 +112,7 @@ func newScittVerify() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		keys, err := trust.keys()
 		if err != nil {
-			return err
+			return cannotVerify(cmd, err, *asJSON)
 		}
 		var all []statementVerdict
 		status, exit := audit.Verified, 0
