@@ -12,6 +12,7 @@ import (
 	"postern/broker/crosscheck/channel"
 	"postern/broker/crosscheck/report"
 	_ "postern/internal/testkit"
+	"postern/policy/secrets"
 )
 
 func TestAuthorsOwnProviderIsRefused(t *testing.T) {
@@ -92,12 +93,22 @@ func TestQuotesInADiffNameTheChangedLine(t *testing.T) {
 	for diff, want := range map[string]report.Place{
 		"+++ b/k\n@@ -1,4 +1,2 @@\n-[REDACTED:private-key]\n\n\n same\n+new\n": {File: "k", Line: 2},
 		"+++ b/k\n@@ -1,2 +1,3 @@\n same\n\n+new\n":                            {File: "k", Line: 3},
+		"--- i/k\n+++ w/k\n@@ -1 +1 @@\n-old\n+new\n":                          {File: "k", Line: 1},
+		"--- b/k\n+++ b/k\n@@ -1 +1 @@\n-old\n+new\n":                          {File: "b/k", Line: 1},
 		`+++ "b/\303\251"` + "\n@@ -7 +7 @@\n-old\n+new\n":                     {File: "é", Line: 7},
 	} {
 		outcome, _ := readAnswer(Ask, `{"summary":"s","findings":[{"quote":"new"},{},{"quote":"+++"},{"quote":"+new"}]}`, indexOf(diff))
 		if f := outcome.Findings; f[0].Patched == nil || *f[0].Patched != want || f[2].Patched != nil || *f[3].Patched != want {
 			t.Errorf("%q: got %+v", diff, f)
 		}
+	}
+}
+
+func TestColourHidesNoSecret(t *testing.T) {
+	coloured := "\x1b[32m+\x1b[mkey = \x1b[01;31m\x1b[Kghp_\x1b[m\x1b[K" + strings.Repeat("a1B2c3D4e", 4) + "\n\x1b[2J"
+	documents, failure := gather([]Input{Stream("stdin", strings.NewReader(coloured))}, DefaultLimit, false, secrets.New(nil))
+	if failure != nil || string(documents[0].text) != "+key = [REDACTED:github-token]\n\x1b[2J" {
+		t.Errorf("got %+v, %v", documents, failure)
 	}
 }
 

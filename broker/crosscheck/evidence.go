@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"unicode/utf8"
 
 	"postern/broker/crosscheck/report"
@@ -68,7 +69,7 @@ func gather(inputs []Input, limit int, truncate bool, scanner *secrets.Scanner) 
 		case bytes.IndexByte(text, 0) >= 0:
 			return nil, report.Failf(report.InvalidInput, "%s is not text", input.Name)
 		}
-		text, rules := scanner.RedactFile(text)
+		text, rules := scanner.RedactFile(withoutColour(text))
 		if size == room+overread { // its last line may end in the middle of a secret
 			text = text[:max(len(text)-overread/4, bytes.LastIndexByte(text, '\n')+1)]
 		}
@@ -85,4 +86,13 @@ func gather(inputs []Input, limit int, truncate bool, scanner *secrets.Scanner) 
 		room = max(0, room-size)
 	}
 	return documents, nil
+}
+
+// withoutColour drops a terminal's colour codes, as of git diff --color or
+// grep --color. One inside a secret would hide it, and nobody quotes them.
+func withoutColour(text []byte) []byte {
+	if bytes.IndexByte(text, '\x1b') < 0 {
+		return text
+	}
+	return regexp.MustCompile(`\x1b\[[0-9;:]*[mK]`).ReplaceAll(text, nil)
 }

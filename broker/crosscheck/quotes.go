@@ -102,6 +102,7 @@ func (q *quoteIndex) placeInPatches(findings []report.Finding) {
 func placeInPatch(diff []byte, findings []*report.Finding) {
 	var place report.Place
 	var previous []byte
+	var oldName string
 	number, old, fresh := 0, 0, 0 // lines left in the hunk, before and after the change
 	for line := range bytes.Lines(diff) {
 		inHunk := old > 0 || fresh > 0
@@ -124,18 +125,36 @@ func placeInPatch(diff []byte, findings []*report.Finding) {
 			fresh, place.Line = fresh-1, place.Line+1
 		case inHunk && line[0] != '\\':
 			old, fresh, place.Line = old-1, fresh-1, place.Line+1
+		case bytes.HasPrefix(line, []byte("--- ")):
+			oldName = nameInHeader(line)
 		case bytes.HasPrefix(line, []byte("+++ ")):
-			name, _, _ := strings.Cut(strings.TrimSpace(string(line[4:])), "\t")
-			if plain, err := strconv.Unquote(name); err == nil { // as git writes a name that is not ASCII
-				name = plain
-			}
-			place.File = strings.TrimPrefix(strings.TrimPrefix(name, "b/"), "/dev/null")
+			place.File = changedFile(oldName, nameInHeader(line))
 		case bytes.HasPrefix(line, []byte("@@ -")):
 			before, after, _ := strings.Cut(string(line[4:]), " +")
 			_, old = hunkRange(before)
 			place.Line, fresh = hunkRange(after)
 		}
 	}
+}
+
+// nameInHeader reads a line that starts with --- or +++.
+func nameInHeader(line []byte) string {
+	name, _, _ := strings.Cut(strings.TrimSpace(string(line[4:])), "\t")
+	if plain, err := strconv.Unquote(name); err == nil { // as git writes a name that is not ASCII
+		return plain
+	}
+	return name
+}
+
+// changedFile takes git's prefix off a file's new name: b/, or i/ and w/ under
+// diff.mnemonicPrefix. One that the old name has too is a real folder.
+func changedFile(oldName, newName string) string {
+	for _, prefix := range []string{"b/", "i/", "w/"} {
+		if name, ok := strings.CutPrefix(newName, prefix); ok && !strings.HasPrefix(oldName, prefix) {
+			return name
+		}
+	}
+	return strings.TrimPrefix(newName, "/dev/null")
 }
 
 // hunkRange reads START or START,COUNT.

@@ -93,6 +93,17 @@ func TestCompatibleEndpointWithoutSchemasOrKeys(t *testing.T) {
 	}
 }
 
+func TestCompatibleEndpointsInTheirOwnWords(t *testing.T) {
+	for _, end := range []string{"eos", "eos_token", "end_turn"} {
+		p := newProvider(t, responds(200, apis[2].body(answer("refuted", ""), end)))
+		newUser(t).verify(10, "--to", "compatible:m", "--base-url", p.URL)
+	}
+	p := newProvider(t, responds(200, `{"error":{"message":"Insufficient credits"}}`))
+	if r := newUser(t).verify(6, "--to", "compatible:m", "--base-url", p.URL); !strings.Contains(r.Error.Message, "Insufficient credits") {
+		t.Errorf("got %v", r.Error)
+	}
+}
+
 func TestEveryProgramGivesEveryExitCode(t *testing.T) {
 	result := func(text string) string { return `{"subtype":"success","is_error":false,"result":` + quote(text) + `}` }
 	message := func(text string) string {

@@ -61,9 +61,13 @@ func (e *exchange) failure(err error) *report.Failure {
 		http.StatusTooManyRequests, http.StatusServiceUnavailable, overloaded:
 		kind = report.Unavailable
 	}
-	message := string(e.body)
-	if jsontext.Value(e.body).IsValid() {
-		message = cmp.Or(wire.String(wire.Get(e.body, "error", "message")), message)
+	return report.Failf(kind, "HTTP %d: %s", e.status, cmp.Or(e.errorMessage(), string(e.body)))
+}
+
+// errorMessage returns what the reply's error object says, if it has one.
+func (e *exchange) errorMessage() string {
+	if !jsontext.Value(e.body).IsValid() {
+		return ""
 	}
-	return report.Failf(kind, "HTTP %d: %s", e.status, message)
+	return wire.String(wire.Get(e.body, "error", "message"))
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"net/http"
 	"os"
+	"slices"
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
@@ -82,11 +83,13 @@ func (t Target) sendCompatible(ctx context.Context, prompt Prompt) (Reply, *repo
 	if failure := call.failure(err); failure != nil {
 		return Reply{}, failure
 	} else if completion == nil || len(completion.Choices) == 0 {
-		return Reply{}, unfinished("no choices")
+		return Reply{}, unfinished(cmp.Or(call.errorMessage(), "no choices")) // routers report errors with status 200
 	}
 	choice := completion.Choices[0]
 	reply := Reply{choice.Message.Content, completion.Model, report.Usage{InputTokens: completion.Usage.PromptTokens, OutputTokens: completion.Usage.CompletionTokens}}
-	if choice.FinishReason != "stop" || choice.Message.Refusal != "" {
+	// Hosts of open models have their own words for a natural end.
+	finished := slices.Contains([]string{"stop", "eos", "eos_token"}, choice.FinishReason) || finishedTurn(choice.FinishReason)
+	if !finished || choice.Message.Refusal != "" {
 		return reply, unfinished(cmp.Or(choice.Message.Refusal, choice.FinishReason))
 	}
 	return reply, nil
