@@ -40,14 +40,17 @@ func (t *Tracker) CheckSettings(args, variables []string, dir string, visible fu
 		check("", arg)
 	}
 	for _, variable := range variables {
-		if name, value, _ := strings.Cut(variable, "="); !slices.Contains(machineVariables, name) {
+		if name, value, _ := strings.Cut(variable, "="); !DescribesMachine(name) {
 			check(name, value)
 		}
 	}
 }
 
-// machineVariables describe the machine, and not where a server's data is.
-var machineVariables = []string{"HOME", "PATH", "TMPDIR", "POSTERN_HOME", "PWD", "SHELL"}
+// DescribesMachine reports whether a variable does that, and so does not say
+// where a server's data is.
+func DescribesMachine(variable string) bool {
+	return slices.Contains([]string{"HOME", "PATH", "TMPDIR", "POSTERN_HOME", "PWD", "SHELL"}, variable)
+}
 
 // toChange says what a server needs, in place of a read grant, to write there.
 func toChange(grant Denial) string {
@@ -68,6 +71,9 @@ func valueOf(arg string) string {
 	return arg
 }
 
+// sandboxesOwn are paths that every sandbox has for itself.
+var sandboxesOwn = []string{"/proc", "/dev/fd", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/null"}
+
 // ForArgument returns the path that an argument seems to name, and the grant for it.
 func ForArgument(arg, dir string) (path string, grant Denial, ok bool) {
 	arg = strings.TrimPrefix(strings.TrimPrefix(valueOf(arg), "file://"), "sqlite:///")
@@ -76,10 +82,12 @@ func ForArgument(arg, dir string) (path string, grant Denial, ok bool) {
 		return "", Denial{}, false
 	}
 	path, err := userpath.Expand(arg, dir)
-	if err != nil {
+	if err != nil || slices.ContainsFunc(sandboxesOwn, func(own string) bool { return userpath.Within(path, own) }) {
 		return "", Denial{}, false
 	}
-	if _, err := os.Stat(path); err == nil {
+	if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeDevice != 0 {
+		return path, Denial{Flag: AllowWrite, Value: path}, true // the only grant that a device takes
+	} else if err == nil {
 		return path, Denial{Flag: AllowRead, Value: path}, true
 	}
 	program, _, _ := strings.Cut(path, " ")

@@ -97,6 +97,7 @@ func TestArgumentsThatNamePaths(t *testing.T) {
 	for arg, want := range map[string]string{
 		dir + "/docs": read, "./docs": read, "~/docs": read, "--root=docs/": read, "file://" + dir + "/docs": read,
 		"./docs/new.db": write, "./docs/my new.db": write, "/bin/sh script": "", "sqlite:///" + dir + "/docs/new.db": write,
+		"/dev/zero": AllowWrite + " /dev/zero", "--log=/dev/stderr": "", "/dev/fd/1": "", "/proc/meminfo": "",
 		"docs": "", "./granted": "", "--zone=America/New_York": "", "https://a.test/docs": "", "/mcp": "", "1.5": "", "": "",
 	} {
 		var notes []string

@@ -26,14 +26,11 @@ func (e Entry) Paths() []string {
 
 func (e Entry) arguments() []string { return e.Argv[min(1, len(e.Argv)):] }
 
-// machineVariables describe the machine, and not where a server's data is.
-var machineVariables = []string{"HOME", "PATH", "TMPDIR", "POSTERN_HOME"}
-
 // settings returns the arguments, and the values of the variables, that may name a path.
 func (e Entry) settings() []string {
 	settings := slices.Clone(e.arguments())
 	for _, variable := range e.Env {
-		if name, value, _ := strings.Cut(variable, "="); !slices.Contains(machineVariables, name) {
+		if name, value, _ := strings.Cut(variable, "="); !denials.DescribesMachine(name) {
 			settings = append(settings, value)
 		}
 	}
