@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 
 	"postern/internal/jsonscan"
 )
@@ -20,6 +21,15 @@ func (f Flags) Validate() error {
 	return err
 }
 
+// Mistyped returns the allowing globs that look like a list. They are no error,
+// since they only hide tools.
+func (f Flags) Mistyped() []string {
+	return slices.DeleteFunc(slices.Concat(f.AllowTools, f.AllowMethods), func(text string) bool {
+		g, _ := compileGlob(text) // Validate reports a fault
+		return !isMistypedList(text, g)
+	})
+}
+
 func (f Flags) layer() (*layer, error) {
 	l := &layer{path: commandLine, trusted: true}
 	add := func(key string, value []byte, change func(*Policy)) {
@@ -33,6 +43,9 @@ func (f Flags) layer() (*layer, error) {
 			g, err := compileGlob(text)
 			if err != nil {
 				return nil, fmt.Errorf("--%s-tool: %w", Verdict(verdict), err)
+			}
+			if Verdict(verdict) == Ask && isMistypedList(text, g) {
+				return nil, fmt.Errorf("--ask-tool: the glob %q has a stray comma or space; to name several tools, repeat the flag or write '{a,b}'", text)
 			}
 			r := listRule(Verdict(verdict), newToolGlob(text, g))
 			r.source, r.oneServer = "the command line", true

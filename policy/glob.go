@@ -161,15 +161,11 @@ type toolGlob struct {
 	needles []string
 }
 
-// CheckToolGlob refuses a list written as one string, and padding: such a glob
+// isMistypedList spots a list written as one string, and padding: such a glob
 // would match no tool, and a denial or a question would lapse unseen.
-func CheckToolGlob(text string) error {
-	g, err := compileGlob(text)
+func isMistypedList(text string, g glob) bool {
 	hasComma := func(choice string) bool { return indexUnescaped(choice, ',') >= 0 && !strings.Contains(choice, "[") }
-	if err == nil && (text != strings.TrimSpace(text) || strings.Contains(text, ", ") || slices.ContainsFunc(g, hasComma)) {
-		return fmt.Errorf("the glob %q has a stray comma or space", text)
-	}
-	return err
+	return text != strings.TrimSpace(text) || strings.Contains(text, ", ") || slices.ContainsFunc(g, hasComma)
 }
 
 // toolName is what a toolGlob is held against.

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -165,12 +164,9 @@ func (r *reader) glob(n node) glob {
 	return g
 }
 
-// toolGlob refuses a list written as one string, and padding: such a glob would
-// match no tool, and a denial would lapse unseen.
 func (r *reader) toolGlob(n node) toolGlob {
 	g := r.glob(n)
-	hasComma := func(choice string) bool { return indexUnescaped(choice, ',') >= 0 && !strings.Contains(choice, "[") }
-	if n.Text != strings.TrimSpace(n.Text) || strings.Contains(n.Text, ", ") || slices.ContainsFunc(g, hasComma) {
+	if isMistypedList(n.Text, g) {
 		r.fail(n, `the glob %q has a stray comma or space; name several tools as ["a", "b"] or "{a,b}"`, termtext.Clip(n.Text, longestName))
 	}
 	return newToolGlob(n.Text, g)

@@ -14,7 +14,6 @@ import (
 	"postern/cmd/internal/tripflags"
 	"postern/internal/cli"
 	"postern/internal/userpath"
-	"postern/policy"
 )
 
 // serverFlags say which server to start, and in what sandbox.
@@ -118,22 +117,14 @@ func addServeFlags(cmd *cobra.Command) *serveFlags {
 
 // noteCommas warns of a list in one flag, which would hide its tools without a word.
 func (f *serveFlags) noteCommas() {
-	for _, glob := range slices.Concat(f.given.Flags.AllowTools, f.given.Flags.AllowMethods) {
-		if policy.CheckToolGlob(glob) != nil {
-			cli.Notef("warning: %q is taken for one tool or method; to name several, repeat the flag", glob)
-		}
+	for _, glob := range f.given.Flags.Mistyped() {
+		cli.Notef("warning: %q is taken for one tool or method; to name several, repeat the flag", glob)
 	}
 }
 
 func (f *serveFlags) config(argv []string) (launch.Config, error) {
 	if err := f.given.Flags.Validate(); err != nil {
 		return launch.Config{}, cli.Usagef("%w", err)
-	}
-	// A slip in an allowing flag only hides tools. Here it would let calls pass unasked.
-	for _, glob := range f.given.Flags.AskTools {
-		if err := policy.CheckToolGlob(glob); err != nil {
-			return launch.Config{}, cli.Usagef("--ask-tool: %w; to name several tools, repeat the flag or write '{a,b}'", err)
-		}
 	}
 	if f.given.Grace < time.Millisecond {
 		return launch.Config{}, cli.Usagef("--grace must be at least 1ms")
