@@ -126,6 +126,9 @@ func (r *resolver) interpreted(script string, shebang []string) error {
 	if wrapped := afterEnvOptions(shebang[1:]); filepath.Base(shebang[0]) == "env" && len(wrapped) > 0 {
 		shebang = wrapped
 	}
+	if line, _, _ := bytes.Cut(readHead(script, shebangSize), []byte("\n")); bytes.HasSuffix(line, []byte(shebang[0]+"\r")) && !bytes.Contains(line, []byte(" -S")) {
+		return fmt.Errorf("cannot run %s: its #! line ends in CRLF, and Linux takes the CR for part of the name; save it with LF, or start it with %s", script, shebang[0])
+	}
 	interpreter, err := r.lookPath(shebang[0], "")
 	if err != nil {
 		return err
@@ -206,8 +209,10 @@ func readHead(path string, limit int) []byte {
 	return head[:n]
 }
 
+const shebangSize = 512
+
 // readShebang returns the words of a script's "#!" line, or nil.
-func readShebang(path string) []string { return parseShebang(readHead(path, 512)) }
+func readShebang(path string) []string { return parseShebang(readHead(path, shebangSize)) }
 
 func parseShebang(head []byte) []string {
 	rest, ok := bytes.CutPrefix(head, []byte("#!"))

@@ -319,7 +319,12 @@ func TestResolveErrors(t *testing.T) {
 	w := newWorld(t, full)
 	w.write("work/node", "#!./node\n")
 	w.write("work/orphan", "#!/usr/bin/env no-such-runtime\n")
-	for command, want := range map[string]string{"": "no command", "no-such": "not found", "./node": "in a row", "./orphan": "no-such-runtime", "../home": "directory"} {
+	w.write("work/direct", "#!/bin/sh\r\n")
+	w.write("work/by-env", "#!/usr/bin/env sh\r\n")
+	for command, want := range map[string]string{
+		"": "no command", "no-such": "not found", "./node": "in a row", "./orphan": "no-such-runtime", "../home": "directory",
+		"./direct": "CRLF", "./by-env": "CRLF",
+	} {
 		if _, err := isolate.Resolve([]string{command}, w.spec.Dir, w.env); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v", command, err)
 		}
