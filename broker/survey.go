@@ -35,7 +35,7 @@ func Survey(ctx context.Context, server Upstream, stray func(line []byte)) (Cata
 	case <-done:
 	case <-ctx.Done():
 	}
-	interrupted := ctx.Err()
+	interrupted := context.Cause(ctx)
 	_ = server.CloseWrite() // Stop reports what matters
 	failure := server.Stop()
 	<-done

@@ -256,7 +256,7 @@ func Survey(ctx context.Context, config Config) (name string, catalog broker.Cat
 	if err != nil {
 		return "", catalog, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New("a minute passed with no answer; check that it speaks MCP, and has the arguments and grants that it needs"))
 	defer cancel()
 	catalog, err = broker.Survey(ctx, s.upstream, s.output.Stray)
 	if s.currentPolicy().RedactOutput { // as a session would, so that both give the lock the same text
