@@ -139,6 +139,10 @@ func (l *link) tools(ctx context.Context) ([][]byte, error) {
 			l.learn(nil) // it has only resources or prompts
 			return nil, nil
 		}
+		if page != nil && page.Error != nil && pages.MayBeWhole() {
+			l.learn(tools)
+			return tools, nil
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -43,13 +43,15 @@ func TestCancellationReachesTheBroker(t *testing.T) {
 }
 
 func TestListThatComesRoundIsShownOnce(t *testing.T) {
-	s := newSite(t, testPolicy, map[string][]string{"one": {testkit.Binary(t, "hack/testserver"), "-page", "4", "-empty-cursor"}}).start()
-	c := s.connect(s.token("ann", "all"))
-	listed := c.request("tools/list", `{}`)
-	if listed.is(200, "one__crash"); strings.Count(listed.body, "one__echo") != 1 {
-		t.Error(listed.body)
+	for _, strict := range []string{"-strict-cursor=false", "-strict-cursor"} {
+		s := newSite(t, testPolicy, map[string][]string{"one": {testkit.Binary(t, "hack/testserver"), "-page", "4", "-empty-cursor", strict}}).start()
+		c := s.connect(s.token("ann", "all"))
+		listed := c.request("tools/list", `{}`)
+		if listed.is(200, "one__crash"); strings.Count(listed.body, "one__echo") != 1 {
+			t.Error(listed.body)
+		}
+		c.request("tools/call", `{"name":"one__echo","arguments":{"text":"heard"}}`).is(200, "heard")
 	}
-	c.request("tools/call", `{"name":"one__echo","arguments":{"text":"heard"}}`).is(200, "heard")
 }
 
 func TestStatelessHeadersMustAgreeWithTheBody(t *testing.T) {

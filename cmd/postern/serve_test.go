@@ -204,9 +204,11 @@ func TestServerCannotCommandACILog(t *testing.T) {
 }
 
 func TestToolsOfAListThatComesRound(t *testing.T) {
-	said := arrive(t).says("tools", "--", testkit.Binary(t, "hack/testserver"), "-page", "4", "-empty-cursor")
-	if strings.Count(said, "A tool for tests.") != 6 {
-		t.Error(said)
+	for _, strict := range []string{"-strict-cursor=false", "-strict-cursor"} {
+		said := arrive(t).says("tools", "--", testkit.Binary(t, "hack/testserver"), "-page", "4", "-empty-cursor", strict)
+		if strings.Count(said, "A tool for tests.") != 6 {
+			t.Error(said)
+		}
 	}
 }
 

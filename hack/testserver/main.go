@@ -10,6 +10,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -26,6 +27,7 @@ var (
 	instructions = flag.String("instructions", "", "the server's instructions")
 	pageSize     = flag.Int("page", 1000, "tools on a page")
 	emptyCursor  = flag.Bool("empty-cursor", false, "end the list with an empty cursor, which starts it again")
+	strictCursor = flag.Bool("strict-cursor", false, "answer an empty cursor with an error instead")
 	trace        = flag.String("trace", "", "append every line received to this file")
 
 	writing sync.Mutex
@@ -61,6 +63,8 @@ func main() {
 		check(json.Unmarshal(line, &r))
 		switch {
 		case r.ID == nil || r.Method == "":
+		case *strictCursor && bytes.Contains(line, []byte(`"cursor":""`)):
+			say(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":-32602,"message":"bad cursor"}}`, r.ID))
 		case r.Method == "tools/call":
 			go func() { reply(r, call(r)) }()
 		default:
