@@ -89,7 +89,7 @@ func gather(inputs []Input, limit int, truncate bool, scanner *secrets.Scanner) 
 }
 
 // withoutColour drops a terminal's colour codes, as of git diff --color or
-// grep --color. One inside a secret would hide it, and nobody quotes them.
+// grep --color, since no checker quotes them.
 func withoutColour(text []byte) []byte {
 	if bytes.IndexByte(text, '\x1b') < 0 {
 		return text

@@ -43,8 +43,8 @@ const (
 	slotBits = 15
 	// anyEscape stands in an anchor for every pattern: an escape can hide any.
 	anyEscape = -1
-	// anyWide stands for them all too: an escaped NUL may be part of wide text.
-	anyWide = -2
+	// anyGap stands for them all too: a gap can hide any.
+	anyGap = -2
 	// escapeAnchors are digits from the \u escapes of all characters that anchors
 	// hold. The \u003c and \u0026 that fill markup are not among them.
 	escapeAnchors = "004 005 006 007 030 031 032 033 034 035 036 037 038 039 03a 03A 02d 02D 02e 02E 02f 02F"
@@ -75,7 +75,7 @@ func (s *Scanner) buildAnchors() {
 	for code := range strings.FieldsSeq(escapeAnchors) {
 		s.addAnchor(gramAt(code, 0), anyEscape)
 	}
-	s.addAnchor(gramAt(escapedNUL, 0), anyWide)
+	s.addAnchor(gramAt("u00", 0), anyGap)
 	for i := range s.patterns {
 		switch p := &s.patterns[i]; p.anchor {
 		case noAnchor:
@@ -130,8 +130,10 @@ type search struct {
 	marked bool // the text holds a redaction marker
 	full   bool // it holds more than maxMatches secrets
 	// settled holds, by pattern, the offset before which it need not be tried.
-	settled       []int
-	hasEscapedNUL bool
+	settled []int
+
+	hasEscapedGap bool
+	joined        []byte // the latest text without its gaps
 }
 
 // search returns the secrets in text, in order and not overlapping.
@@ -152,16 +154,13 @@ func (s search) inJSON() []span {
 }
 
 func (s *Scanner) pass(text []byte) search {
-	pass := s.narrowPass(text)
-	pass.searchWide(firstRawNUL)
-	if pass.hasEscapedNUL {
-		pass.searchWide(firstEscapedNUL)
-	}
+	pass := s.firstPass(text)
+	pass.searchThroughGaps()
 	return pass
 }
 
-// narrowPass takes text as it stands, without reading through NULs.
-func (s *Scanner) narrowPass(text []byte) search {
+// firstPass takes text as it stands, without reading through gaps.
+func (s *Scanner) firstPass(text []byte) search {
 	pass := search{Scanner: s, text: text}
 	for at := s.nextAnchor(text, 0); at < len(text); at = s.nextAnchor(text, at+1) {
 		pass.tryAnchors(gramAt(text, at), at, true)
@@ -194,8 +193,8 @@ func (s *search) tryAnchors(gram uint32, at int, raw bool) {
 	for i := s.heads[s.slots[slot(gram)]]; i >= 0; i = s.anchors[i].next {
 		switch a := &s.anchors[i]; {
 		case a.gram != gram:
-		case a.pattern == anyWide:
-			s.hasEscapedNUL = s.hasEscapedNUL || bytes.HasPrefix(s.text[at:], []byte(escapedNUL))
+		case a.pattern == anyGap:
+			s.hasEscapedGap = s.hasEscapedGap || opensGap(s.text[at:])
 		case a.pattern != anyEscape:
 			s.tryAround(a.pattern, at, max(0, s.patterns[a.pattern].anchor))
 		case raw:

@@ -5,7 +5,7 @@
 // bytes and decodes only blobs. A table of three-byte anchors says where a secret
 // could be (search.go). Only there does a format's own matcher run
 // (formats.go), and matchers read through JSON escapes of any nesting depth
-// (chars.go). Text with a NUL beside each character gets a second pass (wide.go).
+// (chars.go). UTF-16 and coloured text get a second pass (gaps.go).
 package secrets
 
 import (

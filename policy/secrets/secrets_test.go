@@ -394,6 +394,7 @@ func FuzzRedactJSON(f *testing.F) {
 	}
 	f.Add([]byte(`{"blob":"dGVzdDEyMzQgdGVzdDEyMzQ=","a":"\"blob\":\"dGVzdDEyMzQ\""}`))
 	f.Add([]byte(quote(wide("a\\\"test1234\n") + quote(wide("\\test1234")))))
+	f.Add([]byte(`["te\u001b[0mst\\u001B[K1234\u001b[m","a\\\u001b[m\",\"b"]`))
 	f.Add([]byte(`["\test\u0031","a\\\"","b","c",12345678,"://a:b@"]`))
 	scanner := New([]string{"A_KEY=test1234", `B_KEY=a\","b`, `C_KEY=","c",`, "D_KEY=12345678", `E_KEY=abcdef\`, "F_KEY=u0031234"})
 	f.Fuzz(func(t *testing.T, text []byte) {

@@ -60,6 +60,41 @@ func TestNULsThatSeparateJoinNothing(t *testing.T) {
 	}
 }
 
+func TestColourCodesHideNothing(t *testing.T) {
+	all := samples(2)
+	codes := rapid.SampledFrom([]string{"\x1b[01;31m\x1b[K", "\x1b[m\x1b[K", "\x1b[0m", "\x1b[38:5:196m"})
+	rapid.Check(t, func(t *rapid.T) {
+		s := rapid.SampledFrom(all).Draw(t, "sample")
+		cut := rapid.IntRange(1, len(s.secret)-1).Draw(t, "cut")
+		before, after := "\x1b]0;title\a"+codes.Draw(t, "name")+"C:\\"+codes.Draw(t, "open")+" ", codes.Draw(t, "close")+" end\n"
+		text := before + s.secret[:cut] + codes.Draw(t, "inside") + s.secret[cut:] + after
+
+		depth, redact := rapid.IntRange(0, 3).Draw(t, "depth"), New(nil).RedactText
+		for range depth {
+			text, redact = quote(text), New(nil).RedactJSON
+		}
+		if rapid.Bool().Draw(t, "capitals") {
+			text = strings.ReplaceAll(text, `\u001b`, `\u001B`)
+		}
+		out, rules := redact([]byte(text))
+		got := string(out)
+		for range depth {
+			got = unquote(t, got)
+		}
+		if len(rules) != 1 || got != before+marker(rules[0])+after {
+			t.Fatalf("got %q by %v", got, rules)
+		}
+	})
+}
+
+func TestNamedSecretInColouredJSON(t *testing.T) {
+	const name = "\x1b[34;1m\"api_key\"\x1b[0m\x1b[1;39m: \x1b[0m\x1b[0;32m\""
+	got, _ := New(nil).RedactJSON([]byte(quote(name + generated(1, alnum, 32) + "\"\x1b[0m")))
+	if want := quote(name + marker("named-secret") + "\"\x1b[0m"); string(got) != want {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestTooManySecretsInWideText(t *testing.T) {
 	logins := strings.Repeat(wide("://a:"+"hunter2x@ ")+"..", maxMatches+1)
 	if out, _ := New(nil).RedactText([]byte(logins)); string(out) != marker(TooMany) {
