@@ -68,9 +68,10 @@ func (s *search) searchJoined(text pieces) (end int) {
 		s.joined, end = append(s.joined, s.text[from:to]...), to
 	}
 	if len(s.joined) >= shortestValue {
-		inner := s.firstPass(s.joined)
+		inner := search{Scanner: s.Scanner, text: s.joined, skipsBlobs: true}
+		inner.searchAsItStands()
 		s.marked = s.marked || inner.marked
-		if s.full = s.full || inner.full || len(s.found)+len(inner.found) > maxMatches; !s.full {
+		if s.full = s.full || inner.full; !s.full {
 			s.found = append(s.found, spread(merge(inner.found), text)...)
 		}
 	}
@@ -100,8 +101,10 @@ func spread(spans []span, text pieces) []span {
 }
 
 func (s *search) searchColoured(first locate) {
-	if start, _ := first(s.text); start >= 0 {
+	if start, _ := first(s.text); start >= 0 && !s.full {
 		s.searchJoined(uncoloured(s.text, first))
+		s.found = merge(s.found) // a secret that no code splits was found before
+		s.full = s.full || len(s.found) > maxMatches
 	}
 }
 
@@ -135,6 +138,7 @@ func (s *search) searchWide(first locate) {
 			return
 		}
 		at = s.searchJoined(wideCharacters(s.text, at+start, at+end))
+		s.full = s.full || len(s.found) > maxMatches
 	}
 }
 

@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	stdbase64 "encoding/base64"
 	"slices"
 	"strings"
 	"testing"
@@ -99,5 +100,33 @@ func TestTooManySecretsInWideText(t *testing.T) {
 	logins := strings.Repeat(wide("://a:"+"hunter2x@ ")+"..", maxMatches+1)
 	if out, _ := New(nil).RedactText([]byte(logins)); string(out) != marker(TooMany) {
 		t.Errorf("got %.60q", out)
+	}
+}
+
+func TestColourCodesDoNotCountASecretTwice(t *testing.T) {
+	const colours = "\x1b[m \\u001b[m \\u001B[m "
+	out, _ := New(nil).RedactText([]byte(colours + strings.Repeat("://a:"+"hunter2x@ ", maxMatches)))
+	if got := strings.Count(string(out), marker("url-password")); got != maxMatches {
+		t.Errorf("%d markers in %.60q", got, out)
+	}
+}
+
+// Were each pass to decode the blob, the work would be a power of the depth.
+func TestBlobsAmongColourCodesAreDecodedOnce(t *testing.T) {
+	const depth = 8
+	nested := func(colours, text string) []byte {
+		for range depth {
+			text = colours + `"blob":"` + stdbase64.StdEncoding.EncodeToString([]byte(text)) + `"`
+		}
+		return []byte(text)
+	}
+	const colours = "\x1b[m \\u001b[m \\u001B[m "
+	text := nested(colours, "A=ghp_"+generated(1, alnum, 36))
+	var out []byte
+	if allocations := testing.AllocsPerRun(1, func() { out, _ = New(nil).RedactText(text) }); allocations > 100*depth {
+		t.Errorf("%v allocations for %d blobs", allocations, depth)
+	}
+	if want := nested(colours, "A="+marker("github-token")); !slices.Equal(out, want) {
+		t.Errorf("got %q, want %q", out, want)
 	}
 }

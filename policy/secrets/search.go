@@ -132,6 +132,9 @@ type search struct {
 	// settled holds, by pattern, the offset before which it need not be tried.
 	settled []int
 
+	// skipsBlobs is for a text without its gaps. The first pass has decoded its
+	// blobs, and doing so again would multiply the work at each level of nesting.
+	skipsBlobs    bool
 	hasEscapedGap bool
 	joined        []byte // the latest text without its gaps
 }
@@ -154,23 +157,23 @@ func (s search) inJSON() []span {
 }
 
 func (s *Scanner) pass(text []byte) search {
-	pass := s.firstPass(text)
+	pass := search{Scanner: s, text: text}
+	pass.searchAsItStands()
 	pass.searchThroughGaps()
 	return pass
 }
 
-// firstPass takes text as it stands, without reading through gaps.
-func (s *Scanner) firstPass(text []byte) search {
-	pass := search{Scanner: s, text: text}
+// searchAsItStands does not read through gaps.
+func (s *search) searchAsItStands() {
+	text := s.text
 	for at := s.nextAnchor(text, 0); at < len(text); at = s.nextAnchor(text, at+1) {
-		pass.tryAnchors(gramAt(text, at), at, true)
+		s.tryAnchors(gramAt(text, at), at, true)
 	}
 	for _, i := range s.unanchored {
 		for at := range text {
-			pass.try(i, at)
+			s.try(i, at)
 		}
 	}
-	return pass
 }
 
 // tryAround tries a pattern whose byte number offset may be at text[at].
@@ -233,7 +236,7 @@ func (s *search) try(pattern, start int) bool {
 	}
 	from, to := p.match(p, s.text, start, rest)
 	switch {
-	case from < 0:
+	case from < 0, s.skipsBlobs && p.rule == blobRule:
 	case p.rule == markerRule:
 		s.marked = true
 	case len(s.found) == maxMatches:
