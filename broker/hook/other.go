@@ -39,7 +39,7 @@ func inspectOther(name string, args arguments, input []byte, where shell.Context
 		case key == "sql" || holds(key, "query", "statement") && holds(tool, "sql", "query", "execute"):
 			commands = append(commands, "psql <<< "+policy.ShellWord(text))
 		case strings.ContainsRune(text, '\n') || text == "" || namesProse(spelt):
-		case strings.Contains(text, "://") && !strings.HasPrefix(text, "file:"):
+		case strings.Contains(text, "://") && !strings.HasPrefix(strings.ToLower(text), "file:"):
 			urls = append(urls, text)
 		case mayBePath(key, text):
 			paths = append(paths, text)
@@ -80,7 +80,8 @@ func usesOf(name string) []shell.Access {
 		return []shell.Access{shell.Read, shell.Delete}
 	case holds(tool, "write", "edit", "create", "save", "append", "patch", "replace", "insert", "update"):
 		return []shell.Access{shell.Edit}
-	case hasWord(wordsIn(name), "list", "tree", "info", "stat", "status"): // whole words, since "set_state" does more than look
+	// Whole words, since "set_state" does more than look.
+	case hasWord(wordsIn(name), "list", "listdir", "listfile", "tree", "info", "fileinfo", "stat", "lstat", "status"):
 		return nil
 	case holds(tool, "grep", "search", "zip", "archive"):
 		return []shell.Access{shell.ReadTree}

@@ -133,7 +133,7 @@ func (c *checker) literalPath(how Access, name string, homely bool, following []
 		}
 		name += "/" + next.literal
 	}
-	names := []string{c.toolPath(strings.TrimLeft(name, "<>"))}
+	names := c.toolPaths(strings.TrimLeft(name, "<>"))
 	if homely && fits(".* /.*", name) {
 		names = append(names, c.home+"/"+name)
 	}

@@ -122,7 +122,9 @@ func (c *checker) patch(diff value) {
 			case "*** Delete File":
 				how = Delete
 			}
-			c.access(how, value{text: c.toolPath(name)})
+			for _, path := range c.toolPaths(name) {
+				c.access(how, value{text: path})
+			}
 			continue
 		}
 		for _, header := range []string{"+++ ", "--- ", "rename from ", "rename to "} {

@@ -63,6 +63,16 @@ func slashed(name string) string {
 	return filepath.ToSlash(name)
 }
 
+// toolPaths returns what a file tool may take name for. To one that knows no
+// URLs, file:/../a is the a in its working folder.
+func (c *checker) toolPaths(name string) []string {
+	paths := []string{c.toolPath(name)}
+	if _, isURL := fileInURL(strings.TrimSpace(name)); isURL && strings.Contains(name, "..") {
+		paths = append(paths, c.toolPath("./"+strings.TrimSpace(name)))
+	}
+	return paths
+}
+
 // toolPath expands the spellings that an agent's file tools may accept.
 func (c *checker) toolPath(name string) string {
 	name = strings.TrimSpace(name)

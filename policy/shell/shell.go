@@ -79,11 +79,13 @@ func Check(command string, ctx Context) []Finding {
 // be relative, start with ~ or $HOME, or be a glob.
 func CheckFiles(how Access, paths []string, ctx Context) []Finding {
 	return judge(ctx, func(c *checker) {
-		for _, path := range paths {
-			if file := (value{text: c.toolPath(path)}); how <= ReadTree {
-				c.show(c.readAs(how, file))
-			} else {
-				c.access(how, file)
+		for _, name := range paths {
+			for _, path := range c.toolPaths(name) {
+				if file := (value{text: path}); how <= ReadTree {
+					c.show(c.readAs(how, file))
+				} else {
+					c.access(how, file)
+				}
 			}
 		}
 	})
@@ -99,11 +101,13 @@ func CheckPatch(patch string, ctx Context) []Finding {
 // files at or below path, or in those that glob names if it is not empty.
 func CheckSearch(pattern, path, glob string, ctx Context) []Finding {
 	return judge(ctx, func(c *checker) {
-		root := cmp.Or(c.toolPath(path), ".")
-		if glob != "" && !strings.HasPrefix(glob, "!") {
-			c.show(c.read(value{text: root + "/" + anyDepth + "/" + baseName(glob)}))
+		for _, root := range c.toolPaths(path) {
+			root = cmp.Or(root, ".")
+			if glob != "" && !strings.HasPrefix(glob, "!") {
+				c.show(c.read(value{text: root + "/" + anyDepth + "/" + baseName(glob)}))
+			}
+			c.show(c.search(pattern, value{text: root}))
 		}
-		c.show(c.search(pattern, value{text: root}))
 	})
 }
 
