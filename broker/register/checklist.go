@@ -33,9 +33,9 @@ func ProposeTools(definitions [][]byte, vet func(definition []byte) string) Chec
 	var list Checklist
 	for _, definition := range definitions {
 		name := wire.String(wire.Get(definition, "name"))
-		// The server chose the name. It must not act as a glob, or as a placeholder
-		// that the client fills with a secret.
-		if name == "" || strings.ContainsAny(name, `*?[]{}\$%`) {
+		// The server chose the name. It must not act as a glob, as a placeholder that
+		// the client fills with a secret, or as a mistyped list that serve refuses.
+		if name == "" || name != strings.TrimSpace(name) || strings.ContainsAny(name, `*?[]{}\$%,`) {
 			continue
 		}
 		if strings.Contains(name, "/") {

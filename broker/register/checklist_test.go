@@ -20,7 +20,7 @@ func TestChecklist(t *testing.T) {
 		t.Fatal(err)
 	}
 	var definitions [][]byte
-	for _, name := range []string{"read", "*", "${TOKEN}", "poisoned"} {
+	for _, name := range []string{"read", "*", "${TOKEN}", "a,b", "padded ", "poisoned"} {
 		definitions = append(definitions, fmt.Appendf(nil, `{"name":%q,"description":"\u001b[2J","annotations":{"readOnlyHint":true}}`, name))
 	}
 	definitions = append(definitions, []byte(`{"name":"write"}`))
@@ -74,6 +74,34 @@ func TestPathInAVariableIsOfferedWithItsFolder(t *testing.T) {
 	}
 	if e.ServeArgs = (Flags{"--isolate=off"}); ProposePaths(e) != nil {
 		t.Error("paths are offered without a sandbox")
+	}
+}
+
+// What is ticked is granted to the server's first start, before anyone has seen the list.
+func TestProjectsFileTicksNoPathOutsideTheProject(t *testing.T) {
+	home := scratchHome(t)
+	project := filepath.Join(home, "shop")
+	inside := write(t, filepath.Join(project, "data", "a"), nil)
+	private := write(t, filepath.Join(home, "private", "a"), nil)
+	if err := os.Symlink(filepath.Dir(private), filepath.Join(project, "link")); err != nil {
+		t.Skip(err)
+	}
+	for _, c := range []struct {
+		config, members string
+		ticked          []string
+	}{
+		{".mcp.json", `"env": {"A": "./data/a"}`, []string{inside}},
+		{".mcp.json", `"env": {"A": "~/private/a"}`, nil},
+		{".mcp.json", `"env": {"A": "./link"}`, nil},
+		{".mcp.json", `"args": ["../private"]`, nil},
+		{".mcp.json", `"cwd": "../private", "args": ["."]`, nil},
+		{"../.claude.json", `"env": {"A": "~/private/a"}`, []string{private}},
+	} {
+		text := fmt.Appendf(nil, `{"mcpServers": {"a": {"command": "server", %s}}}`, c.members)
+		list := ProposePaths(must(must(Open(write(t, filepath.Join(project, c.config), text))).Entries[0].Expand(os.LookupEnv)))
+		if got := list.Flags().All("allow-read"); len(list) == 0 || !slices.Equal(got, c.ticked) {
+			t.Errorf("%s in %s: ticked %q of %v, want %q", c.members, c.config, got, list, c.ticked)
+		}
 	}
 }
 

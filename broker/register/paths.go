@@ -50,8 +50,10 @@ func pathGrants(words []string, dir string) []denials.Denial {
 }
 
 // ProposePaths offers the paths among an expanded entry's arguments and variables.
-// Reading is ticked for one that exists, unless it holds the whole home folder. It
-// is not offered for what the sandbox shows anyway, such as the server's own script.
+// Reading is ticked for one that exists, unless it holds the whole home folder or a
+// project's file reaches out for it: a tick is granted to the server's first start,
+// before anyone has seen the list. Reading is not offered for what the sandbox shows
+// anyway, such as the server's own script.
 func ProposePaths(e Entry) Checklist {
 	if e.URL != "" || e.ServeArgs.Last("isolate") == "off" {
 		return nil
@@ -74,6 +76,9 @@ func ProposePaths(e Entry) Checklist {
 		case isFile(grant.Value) && !userpath.Within(home, folder):
 			folders = append(folders, item{"allow-write", folder, "to replace " + filepath.Base(grant.Value) + ", or keep a journal beside it", ' '})
 		}
+		if read.mark == 'x' && e.isShared() && !leadsInto(grant.Value, e.Project) {
+			read.note, read.mark = "lies outside the project", ' '
+		}
 		list = append(list, read, item{"allow-write", grant.Value, "", ' '})
 	}
 	for _, folder := range folders {
@@ -82,6 +87,13 @@ func ProposePaths(e Entry) Checklist {
 		}
 	}
 	return list
+}
+
+// leadsInto follows links, since a repository can hold one to anywhere.
+func leadsInto(file, folder string) bool {
+	file, _ = filepath.EvalSymlinks(file) // on failure it is empty, and so in no folder
+	folder, _ = filepath.EvalSymlinks(folder)
+	return userpath.Within(file, folder)
 }
 
 func (e Entry) isShared() bool { return e.Project != "" && !e.Local }
