@@ -41,3 +41,17 @@ func TestStoredFormatsAreFrozen(t *testing.T) {
 		t.Error("a later version was accepted")
 	}
 }
+
+func TestStoredRevocationOfAnIDWithQuotesHolds(t *testing.T) {
+	const id = `"a" `
+	dir := state.Dir(t.TempDir())
+	stored := dir.Path("gateway", "revoked", state.FileName(id))
+	if err := errors.Join(PrepareRevocations(dir), os.WriteFile(stored, nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	for id, want := range map[string]bool{id: true, "a": false} {
+		if got := (&Identity{revocation: revocationPath(dir, id)}).Revoked(); got != want {
+			t.Errorf("%q revoked: got %v, want %v", id, got, want)
+		}
+	}
+}

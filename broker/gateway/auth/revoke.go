@@ -16,11 +16,11 @@ import (
 // A revocation is a file named after the token's jti. Only its presence
 // counts, so it takes effect with the next request and costs one stat.
 
-// revocationPath ignores the quotes and the line end that a pasted jti may bring.
 func revocationPath(dir state.Dir, id string) string {
-	return dir.Path("gateway", "revoked", state.FileName(strings.Trim(id, pasted)))
+	return dir.Path("gateway", "revoked", state.FileName(id))
 }
 
+// pasted are the quotes and the line end that a pasted text may bring.
 const pasted = "\"' \t\r\n"
 
 // IDOf returns the jti of a text that is a whole token, whoever signed it.
@@ -41,12 +41,15 @@ func PrepareRevocations(dir state.Dir) error {
 }
 
 // Revoke makes every gateway on the state folder refuse the token with this jti.
+// Quotes and space around it may be its own or not, so both readings are revoked.
 func Revoke(dir state.Dir, id string) error {
 	if err := PrepareRevocations(dir); err != nil {
 		return err
 	}
-	if err := atomicfile.Create(revocationPath(dir, id), nil, 0o600); !errors.Is(err, fs.ErrExist) {
-		return err
+	for _, reading := range []string{id, strings.Trim(id, pasted)} {
+		if err := atomicfile.Create(revocationPath(dir, reading), nil, 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
 	}
 	return nil
 }
