@@ -58,7 +58,7 @@ func (s Store) CompareFiles(project string) (Review, error) {
 	base := filepath.Dir(s.resolved())
 	inProject := userpath.Within(base, project) && s.path != s.state.Lock()
 	pinnedAs := map[string]string{}
-	for name := range doc.Files {
+	for _, name := range slices.Sorted(maps.Keys(doc.Files)) {
 		if file, _ := userpath.Expand(filepath.FromSlash(name), base); userpath.Within(file, project) {
 			pinnedAs[file] = name
 		}
@@ -75,7 +75,9 @@ func (s Store) CompareFiles(project string) (Review, error) {
 		if inProject || userpath.Within(file, base) {
 			name = relative(file, base)
 		}
-		name = cmp.Or(pinnedAs[file], name)
+		if doc.Files[name] == "" { // a pin under this name is the one that every checkout updates
+			name = cmp.Or(pinnedAs[file], name)
+		}
 		if delete(pinnedAs, file); doc.Files[name] != finder.sums[file] {
 			add(file, fileChange(file, name, doc.Files[name], finder.sums[file]))
 		}
