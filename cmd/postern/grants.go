@@ -51,10 +51,17 @@ func (f *grantFlags) check() error {
 }
 
 // isValueOfAVariable spots "--pass-env $TOKEN", which would put the token into
-// the log and the policy as the name of a grant.
+// the log and the policy as the name of a grant. A word like API_KEY is a name, even
+// if another variable holds it.
 func isValueOfAVariable(word string) bool {
 	const shortestSecret = 12
-	return len(word) >= shortestSecret && slices.ContainsFunc(os.Environ(), func(entry string) bool { return strings.HasSuffix(entry, "="+word) })
+	if len(word) < shortestSecret || strings.Contains(word, "_") && word == strings.ToUpper(word) {
+		return false
+	}
+	return slices.ContainsFunc(os.Environ(), func(entry string) bool {
+		_, value, _ := strings.Cut(entry, "=")
+		return value == word
+	})
 }
 
 // anchored makes relative paths absolute. It leaves those that start at the
