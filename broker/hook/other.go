@@ -18,6 +18,8 @@ func inspectOther(name string, args arguments, input []byte, where shell.Context
 	var findings []shell.Finding
 	var paths, urls, commands []string
 	runs := holds(tool, "exec", "run", "shell", "bash", "command", "terminal", "process")
+	language, _ := args.text("language", "lang", "interpreter", "shell")
+	inShell := slices.Contains([]string{"sh", "bash", "zsh", "shell"}, strings.ToLower(language))
 	judged := map[string]bool{}
 	if _, ok := args.command(); ok && (runs || args["cmd"] != nil) {
 		findings, _ = inspectCommand(tool, args, where)
@@ -30,7 +32,8 @@ func inspectOther(name string, args arguments, input []byte, where shell.Context
 	for spelt, text := range stringsByKey(input) {
 		switch key := strings.ToLower(spelt); {
 		case judged[key+" "+text]:
-		case key == "cmd" || runs && (key == "command" || key == "commands"), key == "script" && holds(tool, "shell", "bash", "terminal"):
+		case key == "cmd" || runs && (key == "command" || key == "commands"), inShell && runs && key == "code",
+			key == "script" && runs && (inShell || holds(tool, "shell", "bash", "terminal") || !strings.Contains(text, "(")):
 			commands = append(commands, text)
 		case runs && (key == "code" || key == "script") && strings.Contains(text, "("): // one reader serves all languages
 			commands = append(commands, "python -c "+policy.ShellWord(text))
