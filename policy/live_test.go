@@ -175,7 +175,7 @@ func TestSavedGrantsSurviveATemplate(t *testing.T) {
 func TestTemplates(t *testing.T) {
 	verdicts := map[string]map[string]Verdict{
 		"read-only": {"read_file": Allow, "getUser": Allow, "git_status": Allow, "get_settings": Allow, "write_file": Deny, "get_and_delete": Deny, "git_reset": Deny, "echo": Deny,
-			"findOneAndUpdate": Deny, "getOrCreateUser": Deny, "listUpdates": Allow},
+			"findOneAndUpdate": Deny, "getOrCreateUser": Deny, "listUpdates": Allow, "searchForUpdates": Allow},
 		"strict": {"ok_read": Allow, "ok_delete_row": Ask, "ok_findAndDelete": Ask, "delete_row": Deny, "apply_patch": Deny},
 		"ci":     {"ok_read": Allow, "asks": Deny},
 	}
