@@ -20,9 +20,11 @@ func TrimSoon() {
 	time.AfterFunc(100*time.Millisecond, func() {
 		var memory runtime.MemStats
 		var work activity
-		ticks, mapped := time.Tick(time.Second), meter()
+		mapped := meter()
 		trim()
-		for range ticks {
+		// The first listing and call map much again, so the first looks come sooner.
+		for pause := 50 * time.Millisecond; ; pause = min(pause+pause/8, time.Second) {
+			time.Sleep(pause)
 			runtime.ReadMemStats(&memory)
 			resting, afterBurst := work.look(memory.TotalAlloc)
 			if afterBurst {
