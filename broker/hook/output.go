@@ -23,8 +23,11 @@ func redactOutput(output []byte) (redacted []byte, rules []string) {
 	}
 	marker := redacted
 	for _, shorten := range []func(output, marker []byte) []byte{dropLongTexts, dropLongLists} {
-		if redacted[0] == '"' {
-			output = shorten(output, marker)
+		if redacted[0] != '"' {
+			break
+		}
+		if shorter := shorten(output, marker); len(shorter) < len(output) {
+			output = shorter
 			redacted, _ = scanner.RedactJSON(output)
 		}
 	}
