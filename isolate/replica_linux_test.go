@@ -26,7 +26,7 @@ func (w *world) comesToPrint(shell session, line, want string) {
 	w.eventually(line+" prints "+want, func() bool { return shell.ask("echo $({ "+line+"; } 2>/dev/null)") == want })
 }
 
-// stopInit holds up the one sandbox that the test has started.
+// stopInit holds up the sandbox that the test has started, and any spare init of an earlier test.
 func (w *world) stopInit() (resume func()) {
 	lists, err := filepath.Glob("/proc/self/task/*/children")
 	w.check(err)
@@ -35,13 +35,20 @@ func (w *world) stopInit() (resume func()) {
 		text, _ := os.ReadFile(list)
 		children = append(children, strings.Fields(string(text))...)
 	}
-	if len(children) != 1 {
+	if len(children) == 0 {
 		testkit.Missing(w, "the list of a process's children")
 	}
-	pid, err := strconv.Atoi(children[0])
-	w.check(errors.Join(err, syscall.Kill(pid, syscall.SIGSTOP)))
-	resume = func() { _ = syscall.Kill(pid, syscall.SIGCONT) }
+	signal := func(s syscall.Signal) (err error) {
+		for _, child := range children {
+			pid, parseErr := strconv.Atoi(child)
+			w.check(parseErr)
+			err = errors.Join(err, syscall.Kill(pid, s))
+		}
+		return err
+	}
+	resume = func() { _ = signal(syscall.SIGCONT) }
 	w.Cleanup(resume)
+	w.check(signal(syscall.SIGSTOP))
 	return resume
 }
 
