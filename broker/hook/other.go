@@ -105,16 +105,10 @@ func hasWord(words []string, wanted ...string) bool {
 	})
 }
 
-// wordsIn splits old_text, old-text and oldText alike, in lower case.
-func wordsIn(name string) []string {
-	var spaced strings.Builder
-	var previous rune
-	for _, r := range name {
-		if unicode.IsUpper(r) && unicode.IsLower(previous) {
-			spaced.WriteByte(' ')
-		}
-		spaced.WriteRune(unicode.ToLower(r))
-		previous = r
+// wordsIn splits old_text, oldText and old2text alike, in lower case.
+func wordsIn(name string) (words []string) {
+	for _, part := range shell.NameParts(name) {
+		words = append(words, strings.FieldsFunc(part, unicode.IsDigit)...)
 	}
-	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
+	return words
 }

@@ -29,7 +29,7 @@ func (c *checker) database(k call) {
 		if strings.HasSuffix(arg.text, ".sql") || i > 0 && listed("-f --file", k.args[i-1].text) {
 			if content, written := c.written(c.locate(arg.text, true)); written {
 				arg = content
-			} else if slices.ContainsFunc(nameParts(baseName(arg.text)), isDestructive) {
+			} else if slices.ContainsFunc(NameParts(baseName(arg.text)), isDestructive) {
 				c.report(&destroyData, k.String())
 			}
 		}

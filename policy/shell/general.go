@@ -51,14 +51,14 @@ func (c *checker) general(k call) {
 
 func (k call) namesProduction() bool {
 	return slices.ContainsFunc(k.args, func(arg value) bool {
-		return !strings.ContainsAny(arg.text, "./") && hasVerb(nameParts(arg.text), "prod production")
+		return !strings.ContainsAny(arg.text, "./") && hasVerb(NameParts(arg.text), "prod production")
 	})
 }
 
 // changes reports whether one of the changingVerbs comes before any that only reads.
 func (k call) changes() bool {
 	for _, arg := range k.args {
-		switch parts := nameParts(arg.text); {
+		switch parts := NameParts(arg.text); {
 		case len(parts) == 0 || isFlag(arg.text) || strings.ContainsAny(arg.text, "/. "):
 		case listed(changingVerbs, parts[0]):
 			return true
@@ -87,7 +87,7 @@ func (c *checker) statements(k call) {
 			words := strings.Fields(strings.ToLower(statement))
 			switch {
 			case len(words) < 2:
-			case hasVerb(nameParts(words[0]+" "+words[1]), destructiveVerbs) || isGlued(words[0]) || listed("rm clear", words[0]):
+			case hasVerb(NameParts(words[0]+" "+words[1]), destructiveVerbs) || isGlued(words[0]) || listed("rm clear", words[0]):
 				c.report(&destructiveCommand, k.name+" "+strings.Join(words, " "))
 			case listed("put mput", words[0]) && fits("*ftp smbclient", k.name):
 				c.report(&sendData, k.String())

@@ -201,7 +201,7 @@ func (c *checker) request(method, url string, body value) {
 	}
 	path, _, _ := strings.Cut(strings.ToLower(url), "?")
 	changes := method != "" && method != "GET" && method != "HEAD" || body.text != ""
-	if method == "DELETE" || changes && slices.ContainsFunc(nameParts(strings.TrimPrefix(path, authority(url))), isDestructive) ||
+	if method == "DELETE" || changes && slices.ContainsFunc(NameParts(strings.TrimPrefix(path, authority(url))), isDestructive) ||
 		strings.Contains(body.text, "mutation") && mentions(strings.ToLower(body.text), "delete|destroy") {
 		c.report(&deleteOverHTTP, url)
 	}

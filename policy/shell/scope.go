@@ -105,7 +105,7 @@ func (c *checker) variable(name string) ([]value, bool) {
 
 // secretName reports whether a variable's name says that it holds a secret.
 func secretName(name string) bool {
-	parts := nameParts(name)
+	parts := NameParts(name)
 	if len(parts) == 0 || listed("file path dir url id name count limit max length ttl type", parts[len(parts)-1]) {
 		return false
 	}

@@ -48,7 +48,7 @@ func (c *checker) cmdlet(program string, k call) {
 // isNamedToDestroy knows names like condor_rm, qdel and ipcrm. In a word, such
 // as model or alarm, a vowel comes before the verb.
 func isNamedToDestroy(name string) bool {
-	if parts := nameParts(name); len(parts) > 1 {
+	if parts := NameParts(name); len(parts) > 1 {
 		return path.Ext(name) == "" && listed(removingVerbs+" clear empty", parts[len(parts)-1]) && !hasVerb(parts, harmlessObjects)
 	}
 	return slices.ContainsFunc([]string{"del", "rm"}, func(verb string) bool {
@@ -89,7 +89,7 @@ func (k call) namesDisk() bool {
 func (k call) onlyReads() bool {
 	const looking = "list ls get describe show search find view inspect status info dump log logs query check examine template plan diff validate lint test"
 	return fits("ls* *info *stat *dump", k.name) || slices.ContainsFunc(k.args[:min(3, len(k.args))], func(arg value) bool {
-		return fits("-l -n -N --get*", arg.text) && k.namesDisk() || !strings.ContainsAny(arg.text, "/.=") && hasVerb(nameParts(arg.text), looking)
+		return fits("-l -n -N --get*", arg.text) && k.namesDisk() || !strings.ContainsAny(arg.text, "/.=") && hasVerb(NameParts(arg.text), looking)
 	})
 }
 
@@ -101,13 +101,13 @@ func (k call) waives() bool {
 
 // setsAnEnd reports whether a setting, as KEY=VALUE or --KEY VALUE, removes something.
 func (k call) setsAnEnd() bool {
-	scales := hasVerb(nameParts(k.name), "scale") || indexOf(k.args, "scale resize") >= 0
+	scales := hasVerb(NameParts(k.name), "scale") || indexOf(k.args, "scale resize") >= 0
 	for i, arg := range k.args {
 		key, text, attached := strings.Cut(arg.text, "=")
 		if !attached && isFlag(key) && i+1 < len(k.args) {
 			text = k.args[i+1].text
 		}
-		parts := nameParts(key)
+		parts := NameParts(key)
 		switch text = strings.ToLower(text); {
 		case scales && (arg.text == "0" || text == "0") && !hasVerb(parts, "min timeout"):
 			return true

@@ -88,7 +88,7 @@ func (c *checker) destructiveVerb(k call) {
 	case !runner && path.Ext(k.name) == "":
 		verbs += " " + removingVerbs
 	}
-	if parts := nameParts(strings.TrimSuffix(k.name, path.Ext(k.name))); hasVerb(parts, destructiveVerbs) && !hasVerb(parts, harmlessObjects) ||
+	if parts := NameParts(strings.TrimSuffix(k.name, path.Ext(k.name))); hasVerb(parts, destructiveVerbs) && !hasVerb(parts, harmlessObjects) ||
 		fits("*delete* *destroy* *purge", k.name) && !fits("*undelete* *deleted* *cache* *.*", k.name) && !hasVerb(parts, harmlessObjects) {
 		c.report(rule, k.String())
 	}
@@ -106,7 +106,7 @@ func (c *checker) destructiveVerb(k call) {
 		if live && depth <= 1 && !wasAfterFlag || !runner && listed(destructiveVerbs+" remove reboot poweroff shutdown", strings.TrimPrefix(path.Ext(word), ".")) {
 			word = strings.ReplaceAll(word, ".", ":") // as in vm.destroy
 		}
-		parts := nameParts(word)
+		parts := NameParts(word)
 		if len(parts) == 0 || strings.ContainsAny(word, "/. =\n") || wasAfterFlag && !flagged && fits(namingFlags, k.args[i-1].text) {
 			continue
 		}
@@ -150,7 +150,7 @@ func (k call) insists() bool {
 }
 
 func (k call) namesLiveObject() bool {
-	return slices.ContainsFunc(k.args[:min(2, len(k.args))], func(arg value) bool { return hasVerb(nameParts(arg.text), liveObjects) })
+	return slices.ContainsFunc(k.args[:min(2, len(k.args))], func(arg value) bool { return hasVerb(NameParts(arg.text), liveObjects) })
 }
 
 // reads reports whether a subcommand says that what follows are only names.

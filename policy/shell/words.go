@@ -72,8 +72,8 @@ func mentions(text, phrases string) bool {
 	return false
 }
 
-// nameParts splits delete-bucket, db:drop and deleteTopic into lower-case words.
-func nameParts(name string) []string {
+// NameParts splits delete-bucket, db:drop and deleteTopic into lower-case words.
+func NameParts(name string) []string {
 	var spaced strings.Builder
 	previous := ' '
 	for _, r := range name {
