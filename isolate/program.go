@@ -83,10 +83,11 @@ func (r *resolver) command(argv []string) (string, error) {
 		return "", err
 	}
 	name, args := commandName(path), argv[1:]
-	shebang := readShebang(path)
+	head := readHead(path, 512)
+	shebang := parseShebang(head)
 	switch lang := languageOf(name); {
 	case shebang != nil:
-		err = r.interpreted(path, shebang)
+		err = r.interpreted(path, head, shebang)
 		if lang != nil || isLauncher(name) {
 			r.launched(name, args)
 		}
@@ -122,11 +123,11 @@ func (r *resolver) isCommand(word string) bool {
 // interpreted follows a "#!" line, as far as a runtime or system software and
 // no further. A command that can write its own script could otherwise name any
 // file there, and have the next start show it.
-func (r *resolver) interpreted(script string, shebang []string) error {
+func (r *resolver) interpreted(script string, head []byte, shebang []string) error {
 	if wrapped := afterEnvOptions(shebang[1:]); filepath.Base(shebang[0]) == "env" && len(wrapped) > 0 {
 		shebang = wrapped
 	}
-	if line, _, _ := bytes.Cut(readHead(script, shebangSize), []byte("\n")); bytes.HasSuffix(line, []byte(shebang[0]+"\r")) && !bytes.Contains(line, []byte(" -S")) {
+	if line, _, _ := bytes.Cut(head, []byte("\n")); bytes.HasSuffix(line, []byte(shebang[0]+"\r")) && !bytes.Contains(line, []byte(" -S")) {
 		return fmt.Errorf("cannot run %s: its #! line ends in CRLF, and Linux takes the CR for part of the name; save it with LF, or start it with %s", script, shebang[0])
 	}
 	interpreter, err := r.lookPath(shebang[0], "")
@@ -209,11 +210,7 @@ func readHead(path string, limit int) []byte {
 	return head[:n]
 }
 
-const shebangSize = 512
-
-// readShebang returns the words of a script's "#!" line, or nil.
-func readShebang(path string) []string { return parseShebang(readHead(path, shebangSize)) }
-
+// parseShebang returns the words of a script's "#!" line, or nil.
 func parseShebang(head []byte) []string {
 	rest, ok := bytes.CutPrefix(head, []byte("#!"))
 	lines := strings.SplitN(string(rest), "\n", 3)
