@@ -66,10 +66,7 @@ func (s *surveyor) survey() (Catalog, error) {
 	size, pages := 0, wire.Pages{}
 	for range maxPages {
 		page, err := s.call(wire.MethodList, params)
-		if string(wire.Get(page.Error, "code")) == strconv.Itoa(wire.CodeMethodNotFound) && catalog.Tools == nil {
-			return catalog, nil // it has only resources or prompts
-		}
-		if page.Error != nil && pages.MayBeWhole() {
+		if pages.EndsAt(&page, len(catalog.Tools)) {
 			return catalog, nil
 		}
 		if err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -135,11 +134,7 @@ func (l *link) tools(ctx context.Context) ([][]byte, error) {
 	var pages wire.Pages
 	for size := 0; size < wire.MaxFrame; {
 		page, err := l.ask(ctx, wire.MethodList, params)
-		if page != nil && string(wire.Get(page.Error, "code")) == strconv.Itoa(wire.CodeMethodNotFound) && tools == nil {
-			l.learn(nil) // it has only resources or prompts
-			return nil, nil
-		}
-		if page != nil && page.Error != nil && pages.MayBeWhole() {
+		if pages.EndsAt(page, len(tools)) {
 			l.learn(tools)
 			return tools, nil
 		}

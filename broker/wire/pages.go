@@ -1,6 +1,9 @@
 package wire
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+	"strconv"
+)
 
 // Pages follows one walk through tools/list. Only a missing cursor ends a list,
 // but many servers put "" or the same cursor on their last page, and answer
@@ -13,6 +16,13 @@ type Pages struct {
 // MayBeWhole reports whether an error in answer to the next request ends the
 // list rather than fails it.
 func (p *Pages) MayBeWhole() bool { return p.emptyCursor }
+
+// EndsAt reports whether a reply is an error that ends the list after so many
+// tools: one to an empty cursor, or that of a server with only resources or prompts.
+func (p *Pages) EndsAt(reply *Message, listed int) bool {
+	return reply != nil && reply.Error != nil &&
+		(p.MayBeWhole() || listed == 0 && string(Get(reply.Error, "code")) == strconv.Itoa(CodeMethodNotFound))
+}
 
 // Repeats reports whether an earlier page had the same cursor and the same tools,
 // in any order. The list was then whole without this one.
