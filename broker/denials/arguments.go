@@ -31,7 +31,7 @@ func (t *Tracker) CheckSettings(args, variables []string, dir string, visible fu
 			t.add(grant)
 			t.note(fmt.Sprintf("%s is outside the grants, so the sandbox does not have it.\n%s%s", what, t.remedy([]Denial{grant}), toChange(grant)))
 		}
-		if strings.HasPrefix(valueOf(word), "~/") {
+		if strings.HasPrefix(ValueOf(word), "~/") {
 			told[path] = true
 			t.note(what + " is written with ~, which to the server is its private home; write the full path instead")
 		}
@@ -63,8 +63,8 @@ func toChange(grant Denial) string {
 	return "\nUse " + AllowWrite + " instead if it is to change files there."
 }
 
-// valueOf returns an argument without the option that it is joined to.
-func valueOf(arg string) string {
+// ValueOf returns an argument without the option that it is joined to.
+func ValueOf(arg string) string {
 	if strings.HasPrefix(arg, "-") {
 		_, arg, _ = strings.Cut(arg, "=")
 	}
@@ -76,7 +76,7 @@ var sandboxesOwn = []string{"/proc", "/dev/fd", "/dev/stdin", "/dev/stdout", "/d
 
 // ForArgument returns the path that an argument seems to name, and the grant for it.
 func ForArgument(arg, dir string) (path string, grant Denial, ok bool) {
-	arg = strings.TrimPrefix(strings.TrimPrefix(valueOf(arg), "file://"), "sqlite:///")
+	arg = strings.TrimPrefix(strings.TrimPrefix(ValueOf(arg), "file://"), "sqlite:///")
 	// A plain word is more likely a subcommand than the folder of that name.
 	if !strings.ContainsAny(arg, "/.~") || !utf8.ValidString(arg) {
 		return "", Denial{}, false

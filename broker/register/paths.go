@@ -108,9 +108,7 @@ func (e Entry) Portable(grants Flags) Flags {
 	x := expander{entry: e, lookup: os.LookupEnv}
 	spellings := map[string]string{}
 	for _, word := range e.settings() {
-		if strings.HasPrefix(word, "-") {
-			_, word, _ = strings.Cut(word, "=")
-		}
+		word = denials.ValueOf(word)
 		_, grant, isPath := denials.ForArgument(x.one(word), expanded.Dir)
 		if !isPath {
 			continue

@@ -71,7 +71,7 @@ var notForRegister = []string{"url", "url-env", "header", "header-env", register
 
 // givenFlags returns serve's flags as they were given, with paths that hold in any folder.
 func givenFlags(serve *pflag.FlagSet) (given register.Flags, err error) {
-	paths := []string{"allow-read", "allow-write", "key", "receipts", "policy", "lock", "index", "root", "served"}
+	paths := append([]string{"allow-read", "allow-write"}, fileFlags...)
 	serve.VisitAll(func(flag *pflag.Flag) {
 		values := []string{flag.Value.String()}
 		if list, ok := flag.Value.(pflag.SliceValue); ok {

@@ -75,10 +75,13 @@ func (f *serverFlags) localConfig(argv []string) (launch.Config, error) {
 	return c, nil
 }
 
-// expandHome does for the flags that name a file what a shell would have done.
+// fileFlags are those of serve's flags that name a file or a folder, and are no grant.
+var fileFlags = []string{"key", "receipts", "policy", "lock", "index", "root", "served"}
+
+// expandHome does for the [fileFlags] what a shell would have done.
 // A client starts its servers without one.
 func (f *serverFlags) expandHome() error {
-	for _, name := range []string{"key", "receipts", "policy", "lock", "index", "root", "served"} {
+	for _, name := range fileFlags {
 		flag := f.set.Lookup(name)
 		if flag == nil || strings.IndexAny(flag.Value.String(), "~$") != 0 {
 			continue
