@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-jose/go-jose/v4/jwt"
@@ -46,7 +47,7 @@ func Revoke(dir state.Dir, id string) error {
 	if err := PrepareRevocations(dir); err != nil {
 		return err
 	}
-	for _, reading := range []string{id, strings.Trim(id, pasted)} {
+	for _, reading := range slices.Compact([]string{id, strings.Trim(id, pasted)}) {
 		if err := atomicfile.Create(revocationPath(dir, reading), nil, 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
